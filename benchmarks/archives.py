@@ -13,7 +13,7 @@ import av
 import cv2
 
 import lampi
-from lampi.replay.sources.opening import open_source
+from lampi.sources.opening import open_source
 from lampi_colon.simulator.flights import fly_through
 from timing import duration, print_table, race
 

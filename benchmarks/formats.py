@@ -13,7 +13,7 @@ import polars
 import pyagrum
 
 import lampi
-from lampi.formats.cases import encode
+from lampi.tables.cases import encode
 from timing import duration, print_table, race
 
 NETWORKS = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).resolve().parents[2] / "shared/networks")

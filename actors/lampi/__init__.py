@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lampi.archives.archive import run_archive
     from lampi.errors import (
         ImpossibleEvidence,
         InputError,
@@ -16,13 +17,11 @@ if TYPE_CHECKING:
         TooLarge,
         UnknownName,
     )
-    from lampi.experiments.evaluate import evaluate
-    from lampi.experiments.evaluation import Evaluation
     from lampi.experiments.learn import learn, learn_structure, merge
     from lampi.experiments.observations import Observations, observe
     from lampi.experiments.refine import refine
-    from lampi.explain.record import Result
-    from lampi.explain.trace import Trace, open_trace
+    from lampi.experiments.score_report import Evaluation
+    from lampi.experiments.scoring import evaluate
     from lampi.inference.answers import Belief, Posterior
     from lampi.jit import compiled
     from lampi.model.bins import Bins
@@ -32,15 +31,16 @@ if TYPE_CHECKING:
     from lampi.model.table import Table
     from lampi.model.values import Likelihood, Uncertain
     from lampi.network import Network, load
-    from lampi.replay.archive import run_archive
-    from lampi.replay.labels import Column
-    from lampi.replay.registry import scenario
-    from lampi.replay.scenario import Scenario
+    from lampi.results.result import Result
+    from lampi.runs.labels import Column
+    from lampi.runs.registry import scenario
+    from lampi.runs.scenario import Scenario
     from lampi.sensing.conformance import check_plugin
     from lampi.sensing.frame import Frame
     from lampi.sensing.outputs import MISSING
     from lampi.sensing.plugin import CannotLook, Plugin, extractor, relation
     from lampi.sensing.region import Region
+    from lampi.trace import Trace, open_trace
 
 _HOMES = {
     "errors": (
@@ -52,13 +52,13 @@ _HOMES = {
         "TooLarge",
         "PluginError",
     ),
-    "experiments.evaluate": ("evaluate",),
-    "experiments.evaluation": ("Evaluation",),
+    "experiments.scoring": ("evaluate",),
+    "experiments.score_report": ("Evaluation",),
     "experiments.learn": ("learn", "learn_structure", "merge"),
     "experiments.observations": ("observe", "Observations"),
     "experiments.refine": ("refine",),
-    "explain.record": ("Result",),
-    "explain.trace": ("Trace", "open_trace"),
+    "results.result": ("Result",),
+    "trace": ("Trace", "open_trace"),
     "inference.answers": ("Posterior", "Belief"),
     "jit": ("compiled",),
     "model.bins": ("Bins",),
@@ -68,10 +68,10 @@ _HOMES = {
     "model.table": ("Table",),
     "model.values": ("Likelihood", "Uncertain"),
     "network": ("Network", "load"),
-    "replay.archive": ("run_archive",),
-    "replay.labels": ("Column",),
-    "replay.registry": ("scenario",),
-    "replay.scenario": ("Scenario",),
+    "archives.archive": ("run_archive",),
+    "runs.labels": ("Column",),
+    "runs.registry": ("scenario",),
+    "runs.scenario": ("Scenario",),
     "sensing.conformance": ("check_plugin",),
     "sensing.frame": ("Frame",),
     "sensing.outputs": ("MISSING",),

@@ -17,10 +17,10 @@ from lampi.model.node import Node
 from lampi.model.rules import Rule
 
 if TYPE_CHECKING:
-    from lampi.formats.cases import Cases
     from lampi.inference.live import LiveNetwork
     from lampi.inference.queries import Queries
     from lampi.inference.solving import Engine
+    from lampi.tables.cases import Cases
 
 Targets = str | Iterable[str] | None
 EngineName = Literal["compiled", "actors"]
@@ -109,8 +109,8 @@ class Network:
 
         `cases` is a mapping of columns, a list of mappings, a data frame, or a CSV or Parquet file's path.
         """
-        from lampi.formats.cases import encode
         from lampi.inference.batches import posteriors
+        from lampi.tables.cases import encode
 
         return posteriors(self._queries, encode(cases, self._model), _names(targets), _engine(engine), memory)
 

@@ -4,8 +4,8 @@ import pytest
 from recordings import NETWORK, record_evidence
 
 import lampi
-from lampi.explain.inspector.app import Inspector
-from lampi.explain.writer import TraceWriter
+from lampi.inspector.app import Inspector
+from lampi.store.writer import TraceWriter
 
 
 def screen(app):

@@ -13,7 +13,7 @@ from recordings import LAMP, LEVELS, NETWORK, pictures, record, record_evidence
 from rich.console import Console
 
 import lampi
-from lampi.explain.views.picture import Picture
+from lampi.views.picture import Picture
 
 
 def rows(text):

@@ -13,8 +13,8 @@ import pytest
 from recordings import LAMP, LEVELS, contents, pictures, record
 
 import lampi
-from lampi.explain.results import ResultsWriter
-from lampi.explain.writer import TraceWriter
+from lampi.results.file import ResultsWriter
+from lampi.store.writer import TraceWriter
 
 SAMPLE = Path(__file__).parents[2] / "traces" / "sample.db"
 ENDLESS = """

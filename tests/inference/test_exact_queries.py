@@ -5,9 +5,9 @@ import pytest
 from enumeration import assert_exact, joint, marginal, random_evidence, random_network, random_table
 
 import lampi
-from lampi.formats.cases import encode
 from lampi.inference import batches
 from lampi.inference.expectation import expected_counts
+from lampi.tables.cases import encode
 
 SHAPES = ["tree", "multitree", "polytree", "loops"]
 ENGINES = ["compiled", "actors"]

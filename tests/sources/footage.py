@@ -5,8 +5,8 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from lampi.replay.sources.opening import open_source
-from lampi.replay.sources.source import Skipped
+from lampi.sources.opening import open_source
+from lampi.sources.source import Skipped
 
 WIDTH, HEIGHT, BITS = 96, 64, 8
 

@@ -8,7 +8,7 @@ import pytest
 from footage import write_video
 
 import lampi
-from lampi.replay import workers
+from lampi.archives import workers
 
 # While the file "die" names a video, the process that reaches its frame 30 is killed, as by `kill -9`.
 SCRIPT = """

@@ -8,9 +8,9 @@ from footage import number_in, picture, read, write_video
 from PIL import Image
 
 import lampi
-from lampi.replay.sources import live
-from lampi.replay.sources.opening import open_source
-from lampi.replay.sources.pixels import to_frame
+from lampi.sources import live
+from lampi.sources.opening import open_source
+from lampi.sources.pixels import to_frame
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from footage import looks_like, number_in, picture, read
 from PIL import Image, ImageOps
 
 import lampi
-from lampi.replay.sources.opening import open_source
+from lampi.sources.opening import open_source
 
 
 def pillow(number=0):
@@ -153,8 +153,8 @@ def test_a_vast_picture_is_refused_within_a_memory_cap(tmp_path, side):
     (tmp_path / "vast.png").write_bytes(data)
     script = """
 import resource, sys
-import lampi.replay.sources.pictures
-from lampi.replay.sources.opening import open_source
+import lampi.sources.pictures
+from lampi.sources.opening import open_source
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 100 * 2**20,) * 2)
 try:

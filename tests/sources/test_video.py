@@ -4,7 +4,7 @@ import pytest
 from footage import looks_like, number_in, picture, read, write_video
 
 import lampi
-from lampi.replay.sources.opening import open_source
+from lampi.sources.opening import open_source
 
 B_FRAMES = {"bf": "2", "x264-params": "b-adapt=0:scenecut=0"}
 KINDS = {

@@ -22,7 +22,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a network on labelled frames or a table of cases."""
-    from lampi.experiments.evaluate import evaluate as score
+    from lampi.experiments.scoring import evaluate as score
 
     given = inputs.open()
     with inputs.data(given) as data:

@@ -19,8 +19,8 @@ def inspect(
     ] = False,
 ) -> None:
     """Explore a trace: scrub through the frames, step through the messages, ask why and what if."""
-    from lampi.explain.inspector.app import Inspector
-    from lampi.explain.trace import open_trace
+    from lampi.inspector.app import Inspector
+    from lampi.trace import open_trace
 
     with open_trace(path) as trace:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):

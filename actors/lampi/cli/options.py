@@ -8,7 +8,7 @@ from typer import Argument, Option
 from lampi.errors import InputError
 
 if TYPE_CHECKING:
-    from lampi.replay.scenario import Scenario
+    from lampi.runs.scenario import Scenario
 
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A registered name (see `lampi plugins list`) or a script's path.")
@@ -52,7 +52,7 @@ def read_settings(assignments: list[str] | None) -> dict[str, dict[str, str]]:
 
 
 def open_scenario(name: str, network: Path | None = None, settings: list[str] | None = None) -> "Scenario":
-    from lampi.replay.registry import scenario
+    from lampi.runs.registry import scenario
 
     found = scenario(name).with_settings(read_settings(settings))
     return found.with_network(network) if network else found

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator
 
 from lampi.errors import InputError
-from lampi.explain.reader import TraceReader
-from lampi.explain.record import Result
-from lampi.replay.sources.opening import is_camera, open_source
-from lampi.replay.sources.source import Skipped
+from lampi.results.result import Result
 from lampi.sensing.frame import Frame, Pixels
+from lampi.sources.opening import is_camera, open_source
+from lampi.sources.source import Skipped
+from lampi.store.reader import TraceReader
 
 _MOST_READ_PAST = 30  # frames; further than that, opening the source afresh is quicker
 

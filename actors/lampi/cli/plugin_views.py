@@ -15,16 +15,16 @@ from rich.table import Table
 from rich.text import Text
 
 from lampi.errors import InputError
-from lampi.explain.annotate import draw_regions
-from lampi.explain.views.picture import Picture
+from lampi.export.annotate import draw_regions
 from lampi.files import replacing
 from lampi.model.values import Uncertain
-from lampi.replay.survey import Survey
-from lampi.sensing.conformance import Trial
+from lampi.runs.survey import Survey
+from lampi.sensing.conformance import PluginTrial
 from lampi.sensing.outputs import declared_values
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.registry import Entry
 from lampi.sensing.signature import describe
+from lampi.views.picture import Picture
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _HISTOGRAM_BINS = 24
@@ -71,7 +71,7 @@ def _details(plugin: AnyPlugin) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def print_trials(plugin: AnyPlugin, trials: Sequence[Trial]) -> None:
+def print_trials(plugin: AnyPlugin, trials: Sequence[PluginTrial]) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     table.add_column(justify="right", no_wrap=True)

@@ -17,7 +17,7 @@ def list_plugins(
 ) -> None:
     """Show each plugin's origin, features and settings, the scenarios, and whatever failed to load."""
     from lampi.cli.plugin_views import print_listing
-    from lampi.replay.registry import installed_scenarios
+    from lampi.runs.registry import installed_scenarios
     from lampi.sensing.registry import installed_plugins, script_plugins
 
     if script:
@@ -50,7 +50,7 @@ def check(
     """Try a plugin on awkward frames: types, finite and repeatable values, no change to the frame, time."""
     from lampi.cli.plugin_views import print_survey, print_trials
     from lampi.errors import InputError, PluginError
-    from lampi.replay.survey import survey
+    from lampi.runs.survey import survey
     from lampi.sensing.conformance import trials
     from lampi.sensing.registry import named_plugins
 

@@ -85,7 +85,7 @@ def write_table(
     """A row for each case, a piece of the file at a time. An impossible case has empty beliefs."""
     import pyarrow
 
-    from lampi.formats.cases import encode_chunks
+    from lampi.tables.cases import encode_chunks
 
     count, impossible, writer = 0, 0, None
     with contextlib.ExitStack() as stack:
@@ -127,12 +127,12 @@ def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overw
     """The case as one frame through the node tasks."""
     import anyio
 
-    from lampi.explain.beliefs import BeliefLayout
-    from lampi.explain.record import Result
     from lampi.explain.whatif import rejudged
-    from lampi.explain.writer import TraceWriter
     from lampi.inference.stream import open_stream
     from lampi.inference.temporal import slots
+    from lampi.results.layout import BeliefLayout
+    from lampi.results.result import Result
+    from lampi.store.writer import TraceWriter
 
     async def propagate() -> Propagation:
         async with open_stream(model) as stream:

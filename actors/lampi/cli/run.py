@@ -52,8 +52,8 @@ def run(
 
     With several sources, or a folder of videos, --trace names a folder and finished work is skipped.
     """
+    from lampi.archives.archive import recipe_of, run_archive, sources_in
     from lampi.cli.run_view import show_outcome, show_run, show_summary
-    from lampi.replay.archive import recipe_of, run_archive, sources_in
 
     if no_trace and trace:
         raise InputError("give either --trace or --no-trace")

@@ -11,15 +11,15 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from lampi.explain.measurement import regions_in
-from lampi.explain.record import Result
-from lampi.explain.views.beliefs import BeliefBars
-from lampi.explain.views.picture import Picture
+from lampi.archives.archive import Outcome
+from lampi.explain.provenance import regions_in
 from lampi.files import printable
 from lampi.model.model import Model
-from lampi.replay.archive import Outcome
-from lampi.replay.run import Run
-from lampi.replay.summary import Summary
+from lampi.results.result import Result
+from lampi.runs.run import Run
+from lampi.runs.summary import Summary
+from lampi.views.beliefs import BeliefBars
+from lampi.views.picture import Picture
 
 _SHARE_OF_TIME_DRAWING = 0.1
 _SHORTEST_PAUSE = 0.08

@@ -11,9 +11,9 @@ from typer import Argument, Option
 from lampi.errors import InputError
 
 if TYPE_CHECKING:
-    from lampi.explain.export import Pictures
-    from lampi.explain.thumbnail import Thumbnail
-    from lampi.explain.trace import Trace
+    from lampi.export.exporting import Pictures
+    from lampi.store.thumbnail import Thumbnail
+    from lampi.trace import Trace
 
 trace = typer.Typer(help="Question a recorded run: show, why, what-if, messages, diff, export.")
 
@@ -34,8 +34,8 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Sum up a run, or show one frame's beliefs, findings and values."""
-    from lampi.explain.views.overview import frame_record, frame_view, run_record, run_view
     from lampi.explain.weights import split_name
+    from lampi.views.overview import frame_record, frame_view, run_record, run_view
 
     with _open(path) as opened:
         name = split_name(opened.model, node)
@@ -60,7 +60,7 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Explain a belief, or a change in it, down to the measured values."""
-    from lampi.explain.views.why import WhyView
+    from lampi.views.why import WhyView
 
     with _open(path) as opened:
         frame = _or_last(opened, frame)
@@ -87,7 +87,7 @@ def what_if(
 ) -> None:
     """Try other findings. With none: what would flip the decision, what conflicts, what to measure."""
     from lampi.cli.query import read_case
-    from lampi.explain.views.whatif import outcome_view
+    from lampi.views.whatif import outcome_view
 
     with _open(path) as opened:
         frame = _or_last(opened, frame)
@@ -106,7 +106,7 @@ def messages(
     as_json: Json = False,
 ) -> None:
     """List the λ and π messages of one frame, in logical time."""
-    from lampi.explain.views.messages import message_table
+    from lampi.views.messages import message_table
 
     with _open(path) as opened:
         sent = opened.messages(_or_last(opened, frame), node)
@@ -122,7 +122,7 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Compare two runs: their set-up, and the frames, beliefs and features that differ."""
-    from lampi.explain.views.why import WhyView
+    from lampi.views.why import WhyView
 
     with _open(path) as first, _open(other) as second:
         difference = first.diff(second, node, frame)
@@ -183,7 +183,7 @@ def full_size(source: str | None, opened: "Trace") -> "Pictures | None":
 
 
 def _open(path: Path) -> "Trace":
-    from lampi.explain.trace import open_trace
+    from lampi.trace import open_trace
 
     return open_trace(path)
 
@@ -199,7 +199,7 @@ def _picture(opened: "Trace", frame: int) -> "Thumbnail | None":
 
 
 def _print(answer: object, as_json: bool = False) -> None:
-    from lampi.explain.wording import jsonable, plain
+    from lampi.results.wording import jsonable, plain
 
     if as_json:
         print(json.dumps(jsonable(answer), indent=2))

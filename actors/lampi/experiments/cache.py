@@ -15,10 +15,10 @@ import platformdirs
 from lampi.errors import InputError
 from lampi.files import replacing
 from lampi.learning.progress import tracked
-from lampi.replay.scenario import ReadingOptions, Scenario
-from lampi.replay.sources.opening import open_source
+from lampi.runs.scenario import ReadingOptions, Scenario
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement
+from lampi.sources.opening import open_source
 
 MOST_BYTES = 2**30
 _WORTH_RETRYING = ("failure", "timeout")

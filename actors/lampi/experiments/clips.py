@@ -8,13 +8,13 @@ from typing import Any
 
 import attrs
 
+from lampi.archives.workers import Failed, run_tasks
 from lampi.errors import InputError
 from lampi.experiments.cache import measured, remembered
 from lampi.learning.progress import tracked
-from lampi.replay.scenario import Scenario
-from lampi.replay.sources.opening import is_camera
-from lampi.replay.workers import Failed, run_tasks
+from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
+from lampi.sources.opening import is_camera
 
 
 @attrs.frozen

@@ -17,11 +17,11 @@ import attrs
 from lampi.errors import InputError
 from lampi.experiments.clips import Clip
 from lampi.files import StrPath
-from lampi.formats.tabular import number, read_rows, respelled
 from lampi.learning.columns import cell_text
-from lampi.replay.labels import Column
-from lampi.replay.scenario import Scenario
+from lampi.runs.labels import Column
+from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
+from lampi.tables.tabular import number, read_rows, respelled
 
 Labels = StrPath | Iterable[Mapping[str, Any]]
 

@@ -10,7 +10,7 @@ from lampi.experiments.report import Report, table
 from lampi.experiments.subjects import are_frames, dataset, model_of
 from lampi.learning import parameters, structure
 from lampi.learning.columns import nodes_for
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.training import train
 from lampi.model.model import Model
 from lampi.network import Network
@@ -57,7 +57,7 @@ def learn(
     `sequence` and `time` name the columns from which links in time are learned. docs/learning.md lists
     the options.
     """
-    chosen, model = Options.of(**options), model_of(network)
+    chosen, model = LearningOptions.of(**options), model_of(network)
     chosen.chosen(model)  # a misspelt node is refused before the data are read
     streamed = not (are_frames(data) or sequence or time)
     fit = train(model, data if streamed else dataset(network, data, sequence, time), chosen)
@@ -72,7 +72,7 @@ def learn_structure(
     `nodes` is a network or scenario whose nodes are joined anew. Without it each column is a node, and the
     first is the root.
     """
-    chosen = Options.of(**options)
+    chosen = LearningOptions.of(**options)
     if nodes is None and are_frames(data):
         nodes = data.scenario
     model = structure.unlinked(Model(nodes_for(data)) if nodes is None else model_of(nodes))

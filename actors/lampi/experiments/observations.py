@@ -9,11 +9,11 @@ from typing import Any
 import attrs
 import numpy as np
 
+from lampi.archives.archive import sources_in
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import SEQUENCE, LabelFile, Labels
 from lampi.files import StrPath
-from lampi.formats.cases import MISSING
 from lampi.learning.dataset import Dataset
 from lampi.learning.parameters import listed
 from lampi.learning.sample import Ints, Sample
@@ -22,10 +22,10 @@ from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Values
 from lampi.model.values import Uncertain
-from lampi.replay.archive import sources_in
-from lampi.replay.labels import Column
-from lampi.replay.scenario import Scenario
+from lampi.runs.labels import Column
+from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
+from lampi.tables.cases import MISSING
 
 
 @attrs.frozen(eq=False, repr=False)

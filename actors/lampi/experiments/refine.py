@@ -12,7 +12,7 @@ from lampi.experiments.subjects import are_frames, dataset, model_of
 from lampi.learning.binning import BINS
 from lampi.learning.columns import nodes_for
 from lampi.learning.dependence import Thresholds
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.refinement import Decision, Proposals, Refiner, Subtree
 from lampi.learning.remedies import Pair, own_name
 from lampi.model.node import Node
@@ -90,7 +90,7 @@ def refine(
     a column or labels of that name, it is learned from those. `replace` gives a known function of the pair
     to try in their place: a node, a column's name or a feature. The options are those of `lampi.learn`.
     """
-    chosen, model = Options.of(**options), model_of(network)
+    chosen, model = LearningOptions.of(**options), model_of(network)
     if chosen.add:
         raise InputError("refining learns the tables afresh, so it cannot add to them")
     proposals = Proposals(

@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lampi.explain.views.text import text
+from lampi.views.text import text
 
 _PIPED_WIDTH = 160
 

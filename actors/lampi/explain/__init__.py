@@ -1,1 +1,1 @@
-"""The trace store, and the explanations and views computed from it."""
+"""Explanations computed from a trace, as plain data."""

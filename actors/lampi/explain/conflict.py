@@ -9,7 +9,7 @@ import math
 import attrs
 import numpy as np
 
-from lampi.explain.whatif import Trial
+from lampi.explain.whatif import EditableFrame
 
 CONFLICT = math.log(2)
 """Findings are said to conflict when they are half as probable together as apart, or less."""
@@ -23,7 +23,7 @@ class Conflict:
     log_ratio: float
 
 
-def overall_conflict(trial: Trial) -> float:
+def overall_conflict(trial: EditableFrame) -> float:
     """The measure over all of a frame's findings."""
     expected = trial.propagate({}, past=False).beliefs
     apart = 0.0
@@ -35,7 +35,7 @@ def overall_conflict(trial: Trial) -> float:
     return apart - trial.propagate(trial.result.findings, past=False).log_evidence
 
 
-def conflicting_pairs(trial: Trial) -> list[Conflict]:
+def conflicting_pairs(trial: EditableFrame) -> list[Conflict]:
     """Worst first. The five findings that fit the rest least are tried against every other."""
     findings = trial.result.findings
 

@@ -9,13 +9,13 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.explain.reader import TraceReader
-from lampi.explain.record import Result
 from lampi.explain.weights import split_name
 from lampi.explain.why import Why
-from lampi.explain.wording import Shown, decision, listed
 from lampi.model.model import Model
 from lampi.model.rules import Values
+from lampi.results.result import Result
+from lampi.results.wording import Shown, decision, listed
+from lampi.store.reader import TraceReader
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -79,7 +79,7 @@ class Difference(Shown):
         return not (self.decisions or self.beliefs or self.features or any(self.unmatched))
 
     def __rich__(self) -> "RenderableType":
-        from lampi.explain.views.difference import DifferenceView
+        from lampi.views.difference import DifferenceView
 
         return DifferenceView(self)
 

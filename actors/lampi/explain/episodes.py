@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from lampi.explain.beliefs import BeliefLayout
-from lampi.explain.record import Result
 from lampi.explain.weights import split_name
 from lampi.model.model import Model
+from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
 
 
 @attrs.frozen

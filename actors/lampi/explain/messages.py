@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from lampi.explain.record import Result
 from lampi.inference.record import Slot
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.results.result import Result
 
 
 @attrs.frozen

@@ -7,13 +7,13 @@ import attrs
 import numpy as np
 
 from lampi.explain.conflict import Conflict, conflicting_pairs, overall_conflict
-from lampi.explain.measurement import measurement_of
 from lampi.explain.messages import scaled
-from lampi.explain.record import Result
+from lampi.explain.provenance import provenance_of
 from lampi.explain.weights import split_name
-from lampi.explain.whatif import Trial
-from lampi.explain.wording import Shown, decision
+from lampi.explain.whatif import EditableFrame
 from lampi.model.table import Floats
+from lampi.results.result import Result
+from lampi.results.wording import Shown, decision
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -61,15 +61,15 @@ class Sensitivity(Shown):
     """The findings as they were, in words."""
 
     def __rich__(self) -> "RenderableType":
-        from lampi.explain.views.whatif import sensitivity_view
+        from lampi.views.whatif import sensitivity_view
 
         return sensitivity_view(self)
 
 
-def sensitivity(trial: Trial, node: str | None = None) -> Sensitivity:
+def sensitivity(trial: EditableFrame, node: str | None = None) -> Sensitivity:
     """The decision is the rules' or, given a `node` or with no rules, the most believed state."""
     judge, result = _Judge(trial, node), trial.result
-    measured = {name: measurement_of(trial.model.nodes[name], result) for name in result.findings}
+    measured = {name: provenance_of(trial.model.nodes[name], result) for name in result.findings}
     return Sensitivity(
         frame=result.frame,
         node=judge.node,
@@ -83,7 +83,7 @@ def sensitivity(trial: Trial, node: str | None = None) -> Sensitivity:
 
 
 class _Judge:
-    def __init__(self, trial: Trial, node: str | None) -> None:
+    def __init__(self, trial: EditableFrame, node: str | None) -> None:
         self._trial, self._nodes, self._findings = trial, trial.model.nodes, trial.result.findings
         self.node = split_name(trial.model, node)
         self._by_rules = node is None and bool(trial.model.rules)

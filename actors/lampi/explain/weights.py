@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.explain.beliefs import BeliefLayout
-from lampi.explain.measurement import Measurement, measurement_of
 from lampi.explain.messages import TreeTerms, connected, log
-from lampi.explain.record import Result
+from lampi.explain.provenance import Provenance, provenance_of
 from lampi.inference.record import Slot
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
 
 PAST = "previous frame"
 USUAL_DEPTH = 4
@@ -34,8 +34,8 @@ class Contribution:
     kind: str
     """"carried", the node's own "evidence", a "child"'s λ, or with loops a "finding" withdrawn."""
     log_odds: float
-    measurement: Measurement | None = None
-    earlier: Measurement | None = None
+    measurement: Provenance | None = None
+    earlier: Provenance | None = None
     """In a change, the measurement that this one is compared with."""
     within: "Split | None" = None
     """The child's own belief, split likewise. It does not add up to `log_odds`."""
@@ -60,7 +60,7 @@ class Split:
     belief: Mapping[str, float]
     adds_up: bool
 
-    def measurements(self) -> Iterator[tuple[str, Measurement]]:
+    def measurements(self) -> Iterator[tuple[str, Provenance]]:
         """Every measurement beneath, with the name of its node."""
         for term in self.contributions:
             if term.measurement:
@@ -192,7 +192,7 @@ class _Scales:
         terms = [Contribution(PAST, "carried", _less(posterior, odds(findings, None)))] if self._links else []
         originals = (self._layout.originals[node.name] for node in self._part)
         for node in {node.name: node for node in originals}.values():
-            if measurement := measurement_of(node, result):
+            if measurement := provenance_of(node, result):
                 rest = (
                     odds(findings.keys() - {node.name}, result.elapsed)
                     if node.name in findings
@@ -208,8 +208,8 @@ class _Scales:
         first, second = np.argsort(-self._belief(name), kind="stable")[:2].tolist()
         return first, second
 
-    def _measurement(self, name: str) -> Measurement | None:
-        return measurement_of(self._layout.originals[name], self._result)
+    def _measurement(self, name: str) -> Provenance | None:
+        return provenance_of(self._layout.originals[name], self._result)
 
 
 def split_name(model: Model, node: str | None) -> str:

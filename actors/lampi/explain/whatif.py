@@ -7,21 +7,21 @@ from typing import Any
 import attrs
 
 from lampi.errors import ImpossibleEvidence
-from lampi.explain.beliefs import BeliefLayout
-from lampi.explain.record import Result
 from lampi.inference.record import Propagation
 from lampi.model.bins import Bins
 from lampi.model.model import Model
 from lampi.model.node import Finding, Node
 from lampi.model.rules import Rule, Values, first_holding
 from lampi.model.table import Floats
+from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
 
 Edits = Mapping[str, Finding | None]
 """Findings by node, to take the place of a frame's own. None withdraws one."""
 
 
 @attrs.frozen
-class Trial:
+class EditableFrame:
     """One frame, open to other findings. Its past stays as recorded.
 
     A rule that reads an altered node's feature sees the change; other features are not worked out again.

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from lampi.explain.measurement import regions_in
-from lampi.explain.record import Result
+from lampi.explain.provenance import regions_in
 from lampi.explain.weights import Contribution, Split
-from lampi.explain.wording import Shown, believed, chance, decision, listed, signed
 from lampi.model.model import TARGET, Model
 from lampi.model.rules import Condition
+from lampi.results.result import Result
+from lampi.results.wording import Shown, believed, chance, decision, listed, signed
 from lampi.sensing.event import Event
 from lampi.sensing.region import Region
 
@@ -66,7 +66,7 @@ class Why(Split, Shown):
     """The target, and the regions that the measurements came from."""
 
     def __rich__(self) -> "RenderableType":
-        from lampi.explain.views.why import WhyView
+        from lampi.views.why import WhyView
 
         return WhyView(self)
 

@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 from lampi.errors import TooLarge
-from lampi.formats.cases import Encoded
 from lampi.inference.answers import Posteriors
 from lampi.inference.arrays import Ints
 from lampi.inference.factors import Factors
@@ -15,6 +14,7 @@ from lampi.inference.plan import Plan, Shape
 from lampi.inference.queries import Names, Queries
 from lampi.inference.solving import Engine, solve, sweep
 from lampi.model.table import Floats
+from lampi.tables.cases import Encoded
 
 Rows = slice | Ints
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from lampi.formats.cases import Encoded
 from lampi.inference.batches import Batch
 from lampi.inference.factors import flatten
 from lampi.inference.memo import per_model
 from lampi.inference.queries import Queries
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tables.cases import Encoded
 
 _queries = per_model(Queries)
 

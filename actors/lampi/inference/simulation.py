@@ -7,13 +7,13 @@ import numbers
 import numpy as np
 
 from lampi.errors import InputError, LampiError, TooLarge, unknown
-from lampi.formats.cases import Cases
 from lampi.inference import samplers
 from lampi.inference.answers import Estimate
 from lampi.inference.evidence import Evidence, copies_of, read_findings
 from lampi.inference.factors import Factors, bounds, ints, logarithm, pack
 from lampi.inference.limits import MOST_SAMPLED
 from lampi.inference.queries import Names, Queries
+from lampi.tables.cases import Cases
 
 _POINTS_A_PIECE = 2**18
 _CHAINS = 32

@@ -8,11 +8,11 @@ from typing import Any
 from natsort import natsorted
 
 from lampi.errors import InputError, unknown
-from lampi.formats.cases import Cases, columns_of
-from lampi.formats.distinct import distinct, plain
-from lampi.formats.tabular import NO_VALUE, read_chunks
 from lampi.learning.binning import BINS
 from lampi.model.node import Node
+from lampi.tables.cases import Cases, columns_of
+from lampi.tables.distinct import distinct, plain
+from lampi.tables.tabular import NO_VALUE, read_chunks
 
 MOST_NUMBERS_AS_STATES = 10
 MOST_STATES = 200

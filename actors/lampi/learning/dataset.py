@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.formats.tabular import number
 from lampi.learning.columns import text_column
 from lampi.learning.sample import Ints, Mask, Sample
 from lampi.learning.shape import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tables.tabular import number
 
 
 @attrs.frozen(eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lampi.inference.expectation import expected_counts
 from lampi.learning.densities import Histogram, observed_sums, possible
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
 from lampi.learning.sample import Mask, Sample, bearing
 from lampi.learning.shape import connected
@@ -47,7 +47,7 @@ class Block:
     hidden: tuple[str, ...]
     """The nodes on which no case has any evidence."""
 
-    def learn(self, options: Options) -> tuple[Arrays, list[float]]:
+    def learn(self, options: LearningOptions) -> tuple[Arrays, list[float]]:
         """The sums that the inferred states add to each table, and EM's penalised likelihood by iteration."""
         random = np.random.default_rng(options.seed)
         unnamed = [name for name in self.hidden if not self._told_apart(name)]
@@ -85,7 +85,7 @@ class Block:
                 tables[name] = _rows(known + 0.01 * allowed)
         return tables
 
-    def _best_run(self, starts: list[Arrays], options: Options) -> tuple[Arrays, list[float]]:
+    def _best_run(self, starts: list[Arrays], options: LearningOptions) -> tuple[Arrays, list[float]]:
         """Give each start a few iterations, and carry on with the one that leads."""
         patterns, weights = _distinct(self.model, self.sample)
         # The E step counts observed families again, so what is known from these same cases is taken out.

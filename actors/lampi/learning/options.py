@@ -31,7 +31,7 @@ def _at_least(least: float, default: float | None) -> Any:
 
 
 @attrs.frozen(kw_only=True)
-class Options:
+class LearningOptions:
     """See docs/learning.md for what each does to the result."""
 
     add: bool = False
@@ -49,7 +49,7 @@ class Options:
     unlabelled: bool = False
 
     @classmethod
-    def of(cls, **given: Any) -> "Options":
+    def of(cls, **given: Any) -> "LearningOptions":
         for name in given.keys() - attrs.fields_dict(cls):
             raise unknown("learning option", name, attrs.fields_dict(cls))
         options = cls(**given)

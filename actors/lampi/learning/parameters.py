@@ -11,7 +11,7 @@ from lampi.errors import InputError
 from lampi.learning.binning import with_learned_bins
 from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
 from lampi.learning.sample import Sample
 from lampi.learning.shape import with_tables
@@ -72,7 +72,7 @@ def listed(names: Sequence[str]) -> str:
 
 def fit(model: Model, cases: Any, **options: Any) -> Model:
     """The network with its tables learned afresh. Warns of states and rows that the cases lack."""
-    learned = learn_tables(model, cases, Options.of(**options))
+    learned = learn_tables(model, cases, LearningOptions.of(**options))
     if not options.get("add") and (gaps := learned.gaps()):
         warnings.warn(". ".join(gaps), UnseenInCases, stacklevel=3)
     return learned.model
@@ -83,7 +83,7 @@ def update(model: Model, cases: Any, **options: Any) -> Model:
     return fit(model, cases, **options | {"add": True})
 
 
-def learn_tables(model: Model, cases: Any, options: Options) -> Fit:
+def learn_tables(model: Model, cases: Any, options: LearningOptions) -> Fit:
     """Count what is observed as it streams by, keep only the cases with gaps, and infer those."""
     chosen, _ = options.chosen(model)
     if options.rebin or any(isinstance(node.bins, int) for node in model.nodes.values()):
@@ -124,7 +124,7 @@ def learn_tables(model: Model, cases: Any, options: Options) -> Fit:
     return Fit(with_tables(model, tables), total, counted, kept, tuple(hidden), tuple(histories))
 
 
-def _before_counting(node: Node, options: Options) -> Table:
+def _before_counting(node: Node, options: LearningOptions) -> Table:
     """The table with the counts to start from, and with its estimate only if that carries weight."""
     table = node.tables[0]
     weight = table.sample_size

@@ -10,7 +10,7 @@ from lampi.errors import InputError
 from lampi.learning import scores
 from lampi.learning.dataset import Dataset
 from lampi.learning.dependence import Correlation, Thresholds, Variable, correlation, patrick_fisher
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import learn_tables
 from lampi.learning.prediction import beliefs, folds_of
 from lampi.learning.progress import tracked
@@ -27,7 +27,7 @@ NEGLIGIBLE = 0.005
 
 
 @attrs.frozen
-class Trial:
+class ScoredRemedy:
     """One remedy, cross-validated."""
 
     kind: str
@@ -46,8 +46,8 @@ class Decision:
     distances: tuple[float, ...]
     """Patrick-Fisher, for each of the pair."""
     scored: str
-    trials: tuple[Trial, ...]
-    chosen: Trial
+    trials: tuple[ScoredRemedy, ...]
+    chosen: ScoredRemedy
 
 
 @attrs.frozen
@@ -82,7 +82,7 @@ class Refiner:
         self,
         model: Model,
         data: Dataset,
-        options: Options,
+        options: LearningOptions,
         limits: Thresholds,
         folds: int,
         proposals: Proposals,
@@ -226,8 +226,10 @@ class Refiner:
         return found
 
 
-def _trial(remedy: Remedy, belief: Floats, truth: Ints, log_loss: float, error: float) -> Trial:
+def _trial(remedy: Remedy, belief: Floats, truth: Ints, log_loss: float, error: float) -> ScoredRemedy:
     brier = float(((1 - scores.belief_in_truth(belief, truth)) ** 2).mean())
     right = scores.decisions(belief) == truth
     balanced_error = 1 - float(np.mean([right[truth == state].mean() for state in np.unique(truth)]))
-    return Trial(remedy.kind, remedy.description, remedy.parameters, log_loss, error, brier, balanced_error)
+    return ScoredRemedy(
+        remedy.kind, remedy.description, remedy.parameters, log_loss, error, brier, balanced_error
+    )

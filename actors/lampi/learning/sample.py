@@ -8,12 +8,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi.formats.cases import MISSING, Encoded, encode, encode_chunks
 from lampi.model.bins import Bins
 from lampi.model.model import Model
 from lampi.model.node import Finding
 from lampi.model.table import Floats
 from lampi.model.values import Uncertain
+from lampi.tables.cases import MISSING, Encoded, encode, encode_chunks
 
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from lampi.learning.dataset import Dataset
-from lampi.learning.options import Options
+from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import Fit, learn_tables
 from lampi.learning.prediction import beliefs
 from lampi.learning.sample import Ints
@@ -16,7 +16,7 @@ from lampi.model.model import Model
 _ROUNDS_OF_CHOOSING = 3
 
 
-def train(model: Model, data: Dataset | Any, options: Options) -> Fit:
+def train(model: Model, data: Dataset | Any, options: LearningOptions) -> Fit:
     """Learn from a dataset, or from plain cases, which are then only streamed through."""
     if not isinstance(data, Dataset):
         return learn_tables(model, data, options)
@@ -32,7 +32,7 @@ def train(model: Model, data: Dataset | Any, options: Options) -> Fit:
     return attrs.evolve(fit, model=fit.model.replace(nodes=nodes), links=tuple(links))
 
 
-def teaching_rows(model: Model, data: Dataset, options: Options) -> Ints:
+def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints:
     """Every candidate if each has its own label. Otherwise the one of each frame that a run would pick.
 
     That is found by turns: learn from the candidates picked so far, at first all, and let the network pick.
@@ -47,7 +47,7 @@ def teaching_rows(model: Model, data: Dataset, options: Options) -> Ints:
     return rows
 
 
-def _counts_each_candidate(model: Model, data: Dataset, options: Options) -> bool:
+def _counts_each_candidate(model: Model, data: Dataset, options: LearningOptions) -> bool:
     """Unless told: whether the subject is labelled candidate by candidate, and not once for a frame."""
     if options.candidates != "auto":
         return options.candidates == "each"

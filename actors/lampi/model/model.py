@@ -4,16 +4,18 @@ import functools
 import graphlib
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
-from lampi.errors import InvalidNetwork, TooLarge, UnknownName, unknown
+from lampi.errors import InputError, InvalidNetwork, TooLarge, UnknownName, unknown
 from lampi.model.feature import Feature, spelled
 from lampi.model.node import Node
 from lampi.model.rules import Condition, Rule, conditions
 from lampi.model.table import Table
+
+T = TypeVar("T")
 
 MOST_TABLE_ENTRIES = 2**26
 MOST_PARENTS = 60  # numpy allows 64 axes
@@ -155,6 +157,16 @@ class Model:
             else:
                 nodes.append(node)
         return Model(nodes, self.name, self.description)
+
+    def for_copies(self, by_node: Mapping[str, T]) -> dict[str, T]:
+        """The same entries under the names of `split`: a shared leaf's entry goes to each of its copies."""
+        spread: dict[str, T] = {}
+        for name, entry in by_node.items():
+            for copy in self.copies.get(name, (name,)):
+                if copy in spread:
+                    raise InputError(f"{copy!r} has two findings: its own and that of its shared leaf")
+                spread[copy] = entry
+        return spread
 
     @functools.cached_property
     def features(self) -> tuple[Feature, ...]:

@@ -32,13 +32,13 @@ _MOST_COMBINATIONS = 100
 
 
 @attrs.frozen
-class Trial:
+class PluginTrial:
     name: str
     seconds: float
     problems: tuple[str, ...]
 
 
-def check_plugin(plugin: AnyPlugin | str, **settings: Any) -> list[Trial]:
+def check_plugin(plugin: AnyPlugin | str, **settings: Any) -> list[PluginTrial]:
     """Raise PluginError, listing every fault, unless the plugin passes all trials. For use in tests."""
     plugin = find_plugin(plugin) if isinstance(plugin, str) else plugin
     done = trials(plugin.with_settings(**settings))
@@ -47,13 +47,13 @@ def check_plugin(plugin: AnyPlugin | str, **settings: Any) -> list[Trial]:
     return done
 
 
-def trials(plugin: AnyPlugin, timeout: float | None = None) -> list[Trial]:
+def trials(plugin: AnyPlugin, timeout: float | None = None) -> list[PluginTrial]:
     """Call the plugin twice on each awkward input. An extractor starts afresh for the second round."""
     if plugin.kind == "relation":
         return [_relation_trial(plugin)]
     first, second = (list(_round(plugin, timeout)) for _ in range(2))
     return [
-        Trial(again.name, again.seconds, trial.problems + _unrepeatable(outputs, repeated))
+        PluginTrial(again.name, again.seconds, trial.problems + _unrepeatable(outputs, repeated))
         for (trial, outputs), (again, repeated) in zip(first, second, strict=True)
     ]
 
@@ -74,7 +74,7 @@ def _pictures() -> Iterator[tuple[str, np.ndarray]]:
     yield "odd, 7x501", usual[:501, 400:407].copy()
 
 
-def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[Trial, list[Any]]]:
+def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[PluginTrial, list[Any]]]:
     with Sensor(wire([plugin]), timeout=timeout) as sensor:
         size = None
         for index, (name, pixels) in enumerate(_pictures()):
@@ -98,15 +98,17 @@ def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[Trial, li
                 for output in outputs:
                     problems += _faults(plugin.name, output, plugin.signature.output)
             seconds = sensor.plugins.seconds.get(plugin.name, 0.0) - spent
-            yield Trial(name, seconds, tuple(dict.fromkeys(problems))), outputs
+            yield PluginTrial(name, seconds, tuple(dict.fromkeys(problems))), outputs
 
 
-def _relation_trial(plugin: AnyPlugin) -> Trial:
+def _relation_trial(plugin: AnyPlugin) -> PluginTrial:
     signature = plugin.signature
     kinds = [*signature.inputs.values(), *[signature.rest] * 2 * (signature.rest is not None)]
     samples = [[value for each in alternatives(kind) for value in _ARGUMENTS.get(each, ())] for kind in kinds]
     if not all(samples):
-        return Trial("arguments", 0.0, ("only parameters typed Region, float, int or bool can be tried",))
+        return PluginTrial(
+            "arguments", 0.0, ("only parameters typed Region, float, int or bool can be tried",)
+        )
     problems: dict[str, str] = {}
     combinations = list(itertools.islice(itertools.product(*samples), _MOST_COMBINATIONS))
     start = time.perf_counter()
@@ -121,7 +123,7 @@ def _relation_trial(plugin: AnyPlugin) -> Trial:
         for problem in found:
             problems.setdefault(problem, f"{problem}, given {', '.join(map(repr, arguments))}")
     seconds = (time.perf_counter() - start) / (2 * len(combinations))
-    return Trial(f"{len(combinations)} sets of arguments", seconds, tuple(problems.values()))
+    return PluginTrial(f"{len(combinations)} sets of arguments", seconds, tuple(problems.values()))
 
 
 def _faults(name: str, output: Any, kind: Any) -> Iterator[str]:

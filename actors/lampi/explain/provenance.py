@@ -1,0 +1,102 @@
+"""From a finding back to the pixels: the value that was measured, its bin, its plugin and its region."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from lampi.model.feature import Feature
+from lampi.model.model import Model
+from lampi.model.node import Finding, Node
+from lampi.model.rules import Values
+from lampi.model.values import Likelihood, Uncertain
+from lampi.results.result import Result
+from lampi.results.wording import spoken
+from lampi.sensing.region import Region
+
+
+@attrs.frozen
+class Provenance:
+    """Where one node's evidence came from in one frame."""
+
+    feature: str | None
+    """None if the finding came from the caller or an evidence file."""
+    value: Any
+    state: str | None
+    """The state or bin that was observed; None for a likelihood or a missing finding."""
+    likelihood: Mapping[str, float] | None
+    plugins: tuple[str, ...] = ()
+    regions: Mapping[str, Region] = attrs.field(factory=dict)
+    outside_bins: bool = False
+    remark: str = ""
+    """Why it is missing, if a plugin failed."""
+
+    @property
+    def missing(self) -> bool:
+        return self.state is None and self.likelihood is None
+
+    @property
+    def reading(self) -> str:
+        """Such as "0.12 in 0.1..0.25"."""
+        if self.missing:
+            return "missing"
+        if isinstance(self.value, Uncertain):
+            return spoken(self.value)
+        if self.state is None:
+            return f"({spoken(Likelihood(self.likelihood or {}))})"
+        binned = type(self.value) in (int, float) and spoken(self.value) != self.state
+        return (
+            f"{spoken(self.value)} {'beyond' if self.outside_bins else 'in'} {self.state}"
+            if binned
+            else self.state
+        )
+
+
+def provenance_of(node: Node, result: Result) -> Provenance | None:
+    """None if the node has no finding and none was expected."""
+    finding = result.findings.get(node.name)
+    state, likelihood = _observed(node, finding)
+    if node.feature is None or node.name in result.outside:
+        return None if finding is None else Provenance(None, None, state, likelihood)
+    parts = list(Feature.parse(node.feature).parts())
+    plugins = tuple(dict.fromkeys(part.plugin for part in reversed(parts)))
+    events = [
+        event for event in result.events if event.kind in ("failure", "timeout") and event.subject in plugins
+    ]
+    return Provenance(
+        feature=node.feature,
+        value=result.values.get(node.feature),
+        state=state,
+        likelihood=likelihood,
+        plugins=plugins,
+        regions={name: region for part in parts for name, region in _regions_of(part, result.values).items()},
+        outside_bins=any((event.kind, event.subject) == ("outside", node.name) for event in result.events),
+        remark="; ".join(f"{event.kind} of {event.subject}" for event in events if finding is None),
+    )
+
+
+def regions_in(model: Model, values: Values) -> dict[str, Region]:
+    """The regions worth drawing on a frame: its own, apart from the field of view."""
+    return {
+        name: value
+        for name, value in values.items()
+        if isinstance(value, Region) and value != values.get(model.view or "") and "[" not in name
+    }
+
+
+def _observed(node: Node, finding: Finding | None) -> tuple[str | None, dict[str, float] | None]:
+    if isinstance(finding, np.ndarray):
+        return None, dict(zip(node.states, finding.tolist(), strict=True))
+    return None if finding is None else node.states[finding], None
+
+
+def _regions_of(part: Feature, values: Values) -> dict[str, Region]:
+    """The nearest regions in the plugin's output: for `a.b.size`, `a.b.where` before `a.where`."""
+    regions = {name: it for name, it in values.items() if isinstance(it, Region) and "[" not in name}
+    path = part.path
+    while path:
+        if near := {name: it for name, it in regions.items() if path in (name, name.rpartition(".")[0])}:
+            return near
+        path = path.rpartition(".")[0]
+    return {name: region for name, region in regions.items() if name.startswith(f"{part.plugin}.")}

@@ -1,0 +1,1 @@
+"""Turning a trace into tables, pictures, video and plots."""

@@ -1,1 +1,0 @@
-"""Frame sources, scenarios and the run loop."""

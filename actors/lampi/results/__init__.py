@@ -1,0 +1,1 @@
+"""What a run concludes about a frame, and the file that lists those results."""

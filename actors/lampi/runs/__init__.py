@@ -1,0 +1,1 @@
+"""Scenarios, and the pipeline that runs one on a source."""

@@ -1,0 +1,232 @@
+"""A network, the plugins that feed it, and the meaning of its labels."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypedDict, Unpack
+
+import attrs
+
+from lampi.errors import InputError, unknown
+from lampi.files import StrPath
+from lampi.model.model import Model
+from lampi.model.rules import Rule, Values
+from lampi.network import Network, load
+from lampi.runs.ahead import decoded_ahead
+from lampi.runs.labels import Column, Labeller, Row
+from lampi.runs.run import Run
+from lampi.runs.session import Options, Session
+from lampi.sensing.fingerprint import fingerprint
+from lampi.sensing.frame import Frame
+from lampi.sensing.plugin import AnyPlugin
+from lampi.sensing.sensor import Measurement, Sensor
+from lampi.sensing.wiring import Settings, Wiring, wire
+from lampi.sources.opening import open_source
+from lampi.sources.source import Skipped
+
+
+class SessionOptions(TypedDict, total=False):
+    stills: bool
+    trace: StrPath | None
+    overwrite: bool
+    thumbnails: bool
+    results: StrPath | None
+    strict: bool
+    timeout: float | None
+    backend: str
+
+
+class ReadingOptions(TypedDict, total=False):
+    fps: float | None
+    start: int | str | None
+    end: int | str | None
+    stride: int
+    bit_depth: int | None
+
+
+class RunOptions(SessionOptions, ReadingOptions, total=False):
+    live: bool
+
+
+@attrs.frozen(init=False, eq=False, slots=False, repr=False)
+class Scenario:
+    """Turns frames into beliefs and advice. It holds no state, so it may be run many times, and at once.
+
+    `network` is a Network or the path of a file. `plugins` need list only those that are not installed.
+    `rules` replace the network's own. `settings` gives plugins' settings by plugin name. `source` makes
+    the frames to use when no source is given. `labels` says, by node, how to read its state from a row of
+    a label file: a Column, or a function of the row and the frame's values. A node that is not listed is
+    read from the column with its name, if there is one.
+    """
+
+    network: Network
+    plugins: tuple[AnyPlugin, ...]
+    labels: Mapping[str, Column | Labeller]
+    source: Callable[[], Iterable[Any]] | None
+    settings: Settings
+    name: str
+    reference: str | None
+    """The name or path that `lampi.scenario` loaded it from, by which other processes can load it too."""
+
+    def __init__(
+        self,
+        network: Network | StrPath,
+        plugins: Iterable[AnyPlugin] = (),
+        *,
+        rules: Iterable[Rule] | None = None,
+        labels: Mapping[str, Column | Labeller | str] | None = None,
+        source: Callable[[], Iterable[Any]] | None = None,
+        settings: Settings | None = None,
+        name: str = "",
+        reference: str | None = None,
+    ) -> None:
+        network = network if isinstance(network, Network) else load(network)
+        if rules is not None:
+            network = Network.of(network.model.replace(rules=rules))
+        if not (source is None or callable(source)):
+            raise InputError(f"a scenario's source is a function that gives frames, got {source!r}")
+        readers = {node: Column(how) if isinstance(how, str) else how for node, how in (labels or {}).items()}
+        self.__attrs_init__(
+            network, tuple(plugins), readers, source, settings or {}, name or network.model.name, reference
+        )
+
+    def __repr__(self) -> str:
+        return f"<lampi scenario {self.name!r}>"
+
+    @property
+    def model(self) -> Model:
+        return self.network.model
+
+    @functools.cached_property
+    def wiring(self) -> Wiring:
+        return wire(self.plugins, self.model.features, self.model.target, self.settings)
+
+    def with_network(self, network: Network | StrPath) -> "Scenario":
+        """The same with another network. Rules, target, view and cut that it lacks are kept."""
+        model = (network if isinstance(network, Network) else load(network)).model
+        kept = {
+            name: getattr(self.model, name)
+            for name in ("rules", "target", "view", "cut")
+            if not getattr(model, name)
+        }
+        if any(
+            test.belief and test.belief[0] not in model.nodes
+            for rule in self.model.rules
+            for test in rule.when
+        ):
+            kept.pop("rules", None)
+        return attrs.evolve(self, network=Network.of(model.replace(**kept)))
+
+    def with_settings(self, settings: Settings) -> "Scenario":
+        """The same, with these plugin settings over its own."""
+        names = [*self.settings, *settings]
+        return attrs.evolve(
+            self, settings={n: {**self.settings.get(n, {}), **settings.get(n, {})} for n in names}
+        )
+
+    def run(
+        self,
+        source: Any = None,
+        *,
+        evidence: StrPath | None = None,
+        resume: bool = False,
+        stall_after: float = 0.25,
+        **options: Unpack[RunOptions],
+    ) -> Run:
+        """Replay a video, folder, image, camera number, array or iterable of frames, giving a Result a frame.
+
+        `evidence` is a table of outside measurements. `resume` carries on from the end of `trace`. When
+        a live source gives nothing for `stall_after` seconds, the latest result is repeated with the
+        advice "hold". The other options are described in docs/scenarios.md.
+        """
+        _refuse_unknown(options, RunOptions)
+        given: dict[str, Any] = dict(options)
+        session = Options(
+            **{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given}
+        )
+        reading = {name: value for name, value in given.items() if value != _READING_DEFAULTS.get(name)}
+        return Run(
+            self.name,
+            self.model,
+            self.wiring,
+            self.frames(source),
+            reading,
+            session,
+            evidence,
+            resume,
+            stall_after,
+        )
+
+    def start(self, **options: Unpack[SessionOptions]) -> Session:
+        """A session that the caller feeds, a frame at a time, with `step`."""
+        _refuse_unknown(options, SessionOptions)
+        return Session(
+            self.model, self.wiring, Options(**options), {"scenario": self.name, "source": "steps"}
+        )
+
+    def measure(
+        self,
+        source: Any = None,
+        *,
+        stills: bool = False,
+        strict: bool = False,
+        timeout: float | None = None,
+        through: Callable[[Frame, Callable[[Frame], Measurement]], Measurement] | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Iterator[Measurement]:
+        """Run the plugins alone. A frame that cannot be read has no values, and an event "skipped".
+
+        `through` is given each frame and the function that measures it, so that a cache can step in.
+        """
+        opened = open_source(self.frames(source), **reading)
+        try:
+            with (
+                Sensor(self.wiring, self.model.cut, stills=stills, strict=strict, timeout=timeout) as sensor,
+                decoded_ahead(opened) as frames,
+            ):
+                time = 0.0
+                for frame in frames:
+                    if isinstance(frame, Skipped):
+                        yield Measurement(frame.index, frame.source, time, None, ({},), {}, (frame.event,))
+                    else:
+                        time = frame.time
+                        yield through(frame, sensor.measure) if through else sensor.measure(frame)
+        finally:
+            opened.close()
+
+    def frames(self, source: Any = None) -> Any:
+        """`source`, or else the scenario's own."""
+        if source is not None:
+            return source
+        if self.source is None:
+            raise InputError(f"scenario {self.name!r} has no frames of its own; give it a source")
+        return self.source()
+
+    def label(self, row: Row, values: Values) -> dict[str, str]:
+        """The states that a row of labels gives to nodes, for the candidate with these values."""
+        states = {}
+        for name, node in self.model.nodes.items():
+            if name in self.labels or name in row:
+                how = self.labels.get(name, Column(name))
+                state = how.read(row, node) if isinstance(how, Column) else how(row, values)
+                if state is not None:
+                    states[name] = node.states[node.index(state)]
+        return states
+
+    def fingerprint(self) -> str | None:
+        """Changes whenever `measure` might give other values for the same frames; None if that is unknown."""
+        plugins = fingerprint(plugin for _, plugin in sorted(self.wiring.plugins.items()))
+        asked = [
+            sorted(map(str, self.wiring.features)),
+            *(list(map(str, each)) for each in (self.wiring.targets, self.model.cut)),
+        ]
+        return plugins and hashlib.sha256(repr([plugins, asked]).encode()).hexdigest()
+
+
+_READING_DEFAULTS = {"stride": 1, "live": False}
+
+
+def _refuse_unknown(options: Mapping[str, object], known: type) -> None:
+    for name in options:
+        if name not in known.__annotations__:
+            raise unknown("option", name, known.__annotations__)

@@ -1,0 +1,125 @@
+"""Cameras, and other sources paced like one: the newest frame wins."""
+
+import collections
+import threading
+from collections.abc import Iterator
+from time import perf_counter, sleep
+
+import attrs
+import cv2
+
+from lampi.errors import InputError, LampiError
+from lampi.sensing.frame import Frame
+from lampi.sources.source import Skipped, Source
+
+_REMEMBERED = 256
+_CAMERA_PATIENCE = 10.0  # seconds without a frame
+_RETRY_AFTER = 0.01
+
+
+def camera_images(number: int) -> Iterator[object]:
+    """Opens the camera at once, and releases it when the iterator is dropped."""
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # every backend complains
+    capture = cv2.VideoCapture(number)
+    cv2.utils.logging.setLogLevel(level)
+    if not capture.isOpened():
+        raise InputError(f"cannot open camera {number}; is it connected, and free?")
+    return _captured(capture, number)
+
+
+def _captured(capture: cv2.VideoCapture, number: int) -> Iterator[object]:
+    try:
+        latest = perf_counter()
+        while perf_counter() - latest < _CAMERA_PATIENCE:
+            arrived, image = capture.read()
+            if arrived:
+                yield image
+                latest = perf_counter()
+            else:
+                sleep(_RETRY_AFTER)
+        raise LampiError(f"camera {number} has sent no frame for {_CAMERA_PATIENCE:g} s")
+    finally:
+        capture.release()
+
+
+class Live(Source):
+    """Reads another source in its own thread, each frame no sooner than its time, and keeps the newest."""
+
+    live = True
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.name, source.length)
+        self._source = source
+        self._changed = threading.Condition()
+        self._newest: Frame | None = None
+        self._skipped: collections.deque[Skipped] = collections.deque(maxlen=_REMEMBERED)
+        self._ended = False
+        self._failure: BaseException | None = None
+        self._newest_arrival = 0.0
+        self._arrivals: dict[int, float] = {}
+
+    def arrival(self, frame: Frame) -> float:
+        return self._arrivals.get(frame.index, perf_counter())
+
+    def close(self) -> None:
+        super().close()
+        self._source.close()
+        with self._changed:
+            self._changed.notify_all()
+
+    def _frames(self) -> Iterator[Frame | Skipped]:
+        reader = threading.Thread(target=self._read, name="lampi live source", daemon=True)
+        reader.start()
+        try:
+            while item := self._take():
+                yield item
+        finally:
+            self.close()
+            reader.join(0.2)  # a decoder still running at exit can crash the interpreter
+        if self._failure:
+            raise self._failure
+
+    def _take(self) -> Frame | Skipped | None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._newest or self._skipped or self._ended or self._closed.is_set()
+            )
+            if self._skipped and not (self._newest and self._newest.index < self._skipped[0].index):
+                return self._skipped.popleft()
+            frame, self._newest = self._newest, None
+            if frame:
+                self._arrivals[frame.index] = self._newest_arrival
+                if len(self._arrivals) > _REMEMBERED:
+                    del self._arrivals[next(iter(self._arrivals))]
+            return frame
+
+    def _read(self) -> None:
+        try:
+            self._pace()
+        except BaseException as error:
+            self._failure = error
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def _pace(self) -> None:
+        origin, latest = None, 0.0
+        for item in self._source:
+            if isinstance(item, Frame):
+                if origin is None or item.time < latest:
+                    origin = perf_counter() - item.time
+                latest = item.time
+                if self._closed.wait(origin + item.time - perf_counter()):
+                    return
+            self._offer(item)
+
+    def _offer(self, item: Frame | Skipped) -> None:
+        with self._changed:
+            if isinstance(item, Skipped):
+                self._skipped.append(item)
+            else:
+                if self._newest:
+                    self.dropped += 1
+                    item = attrs.evolve(item, cut=True) if self._newest.cut else item
+                self._newest, self._newest_arrival = item, perf_counter()
+            self._changed.notify_all()

@@ -1,0 +1,113 @@
+"""Arrays of any depth and number of channels, as frames."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lampi.errors import InputError, TooLarge
+from lampi.sensing.frame import Frame
+
+MOST_PIXELS = 2**26  # twice an 8K frame
+
+_DEPTHS = (8, 10, 12, 14, 16)
+MOST_SAMPLED = 64
+_OPAQUE = 128
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise TooLarge(f"its size, {width}x{height}, is over the limit of {MOST_PIXELS:,} pixels")
+
+
+def to_frame(array: ArrayLike, bit_depth: int | None = None, **fields: Any) -> Frame:
+    """Grey or BGR pixels, with or without alpha, where white is `2**bit_depth - 1`.
+
+    By default the depth is the least that holds the pixels. A Pillow image is taken as it looks.
+    """
+    pixels = as_pixels(array)
+    if pixels.shape[2] in (2, 4):
+        opaque = _eight_bit(pixels[..., -1:], None)[..., 0] >= _OPAQUE
+        if not opaque.all():
+            # What lies under transparent pixels is arbitrary, and must not reach plugins.
+            return Frame(
+                _eight_bit(pixels[..., :-1], bit_depth) * opaque[..., None], visible=opaque, **fields
+            )
+        pixels = pixels[..., :-1]
+    return Frame(_eight_bit(pixels, bit_depth), **fields)
+
+
+def as_pixels(array: Any) -> NDArray[Any]:
+    """Rows, columns and one to four channels of numbers."""
+    if hasattr(array, "getbands"):
+        from lampi.sources.pictures import pillow_pixels
+
+        array = pillow_pixels(array)
+    try:
+        pixels = np.asarray(array)
+    except ValueError as error:
+        raise InputError(f"expected an array of pixels: {error}") from None
+    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
+    if pixels.dtype.kind not in "biuf" or pixels.ndim != 3 or not pixels.size or pixels.shape[2] > 4:
+        got = f"{pixels.dtype} with shape {np.shape(array)}" if pixels.ndim else type(array).__name__
+        raise InputError(f"expected pixels as (rows, columns) or (rows, columns, channels), got {got}")
+    check_size(pixels.shape[1], pixels.shape[0])
+    return pixels
+
+
+def depth_of(pixels: NDArray[Any]) -> int:
+    """The least usual number of bits that holds these pixels; 1 for fractions from 0 to 1."""
+    if pixels.dtype.kind == "b":
+        return 1
+    colours = pixels[..., :-1] if pixels.shape[2] in (2, 4) else pixels
+    brightest = float(colours.max())
+    if pixels.dtype.kind == "f":
+        brightest /= 2 if brightest < 2 else 1.25  # filters overshoot white a little
+        if brightest < 1:
+            return 1
+    elif brightest > 255 and not ((colours % 257).any() and (colours % 256).any()):
+        return 16  # eight bits stretched to sixteen, however dark
+    return next((depth for depth in _DEPTHS if brightest < 2**depth), _DEPTHS[-1])
+
+
+def spread(count: int) -> list[int]:
+    """The positions that are sampled to find the depth of a source."""
+    return list(range(0, count, math.ceil(count / MOST_SAMPLED) or 1))
+
+
+class Depth:
+    """The bit depth of a source, so that a dark frame is not taken for a bright one of fewer bits.
+
+    It is the depth given, or else the deepest among `samples`, which are read only if they are needed.
+    """
+
+    def __init__(self, given: int | None, samples: Iterable[NDArray[Any]] = ()) -> None:
+        self._given = given
+        self._samples = iter(samples)
+        self._deepest = 1
+
+    def frame(self, array: ArrayLike, **fields: Any) -> Frame:
+        pixels = as_pixels(array)
+        if self._given or pixels.dtype == np.uint8:
+            return to_frame(pixels, self._given, **fields)
+        while self._deepest < _DEPTHS[-1] and (sample := next(self._samples, None)) is not None:
+            self._include(sample)
+        self._include(pixels)
+        return to_frame(pixels, self._deepest, **fields)
+
+    def _include(self, pixels: NDArray[Any]) -> None:
+        if pixels.dtype != np.uint8 and np.isfinite(pixels).all():
+            self._deepest = max(self._deepest, depth_of(pixels))
+
+
+def _eight_bit(pixels: NDArray[Any], bit_depth: int | None) -> NDArray[Any]:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise InputError("some pixels are not finite numbers")
+    scale = 255 / (2 ** (bit_depth or depth_of(pixels)) - 1)
+    values = pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32).clip(min=0)
+    return cv2.convertScaleAbs(np.ascontiguousarray(values), alpha=scale).reshape(pixels.shape)

@@ -1,0 +1,1 @@
+"""The trace file: its layout, its reader and its writer."""

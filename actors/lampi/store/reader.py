@@ -1,0 +1,188 @@
+"""Reading a trace file: its results, pictures and events, and quick ways through a long one."""
+
+import contextlib
+import json
+import operator
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from lampi.errors import InputError, UnknownName
+from lampi.files import StrPath
+from lampi.formats import toml
+from lampi.inference.record import Slot
+from lampi.model.table import Floats
+from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
+from lampi.sensing.event import Event
+from lampi.store.schema import APPLICATION_ID, IS_TROUBLE, VERSION, unpack_floats, unpack_result
+from lampi.store.thumbnail import Thumbnail, unpack_thumbnail
+
+_PAGE = 256  # frames read at a time, so that a reader never keeps a run in progress waiting
+_LAST = 2**63 - 1
+
+
+class TraceReader:
+    """The results of a run, by frame number. Numbers may have gaps, and a run in progress adds more."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = Path(path)
+        if not self.path.is_file():
+            raise InputError(f"no trace file {os.fspath(path)}")
+        with self._reading():
+            # Not mode=ro: after a crash, SQLite must be free to roll back the half-written batch.
+            self._database = sqlite3.connect(
+                f"{self.path.resolve().as_uri()}?mode=rw", timeout=30, uri=True, check_same_thread=False
+            )
+            self._check_format()
+            about = dict(self._rows("SELECT key, value FROM about"))
+            self.model = toml.loads(about["network"])
+            self.header: dict[str, Any] = {**json.loads(about["header"])}
+            slots = json.loads(about["slots"])
+            self.slots = tuple(Slot(**slot | {"over": tuple(slot["over"])}) for slot in slots)
+        self.layout = BeliefLayout.of(self.model)
+
+    def _check_format(self) -> None:
+        self._database.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
+        if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+            raise InputError(f"{self.path} is not a lampi trace")
+        [(version,)] = self._rows("PRAGMA user_version")
+        if version > VERSION:
+            raise InputError(f"{self.path} has trace format {version}; this lampi reads up to {VERSION}")
+        if self._rows("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')"):
+            raise InputError(f"{self.path} holds views or triggers, which no trace does")
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        """What the run reported when it ended; None if it has not."""
+        with self._reading():
+            found = self._rows("SELECT value FROM about WHERE key = 'summary'")
+            return dict(json.loads(found[0][0])) if found else None
+
+    @property
+    def frames(self) -> list[int]:
+        """The frame numbers, rising."""
+        return [frame for (frame,) in self._rows("SELECT frame FROM frames ORDER BY frame")]
+
+    @property
+    def span(self) -> range:
+        """From the first frame number to the last."""
+        [(first, last)] = self._rows(
+            "SELECT (SELECT min(frame) FROM frames), (SELECT max(frame) FROM frames)"
+        )
+        return range(0) if first is None else range(first, last + 1)
+
+    @property
+    def last(self) -> Result | None:
+        return self[span[-1]] if (span := self.span) else None
+
+    def __len__(self) -> int:
+        return int(self._rows("SELECT count(*) FROM frames")[0][0])
+
+    def __getitem__(self, frame: int) -> Result:
+        """The result of the frame with this number."""
+        span, frame = self.span, operator.index(frame)
+        if frame not in span:
+            known = f"frames {span[0]} to {span[-1]}" if span else "none"
+            raise UnknownName(f"no frame {frame} in {self.path}, which has {known}")
+        for result in self.results(frame, frame):
+            return result
+        reasons = "".join(f" ({it.kind}: {it.detail})" for _, it in self.events(frame, frame))
+        nearest = f"{self.neighbour(frame, backwards=True)} and {self.neighbour(frame)}"
+        raise UnknownName(f"no frame {frame} in {self.path}{reasons}; the nearest are {nearest}")
+
+    def __iter__(self) -> Iterator[Result]:
+        return self.results()
+
+    def results(self, first: int = 0, last: int = _LAST) -> Iterator[Result]:
+        """The results from frame `first` to frame `last`, both included."""
+        while rows := self._rows(
+            "SELECT frames.*, beliefs, record FROM frames JOIN details USING (frame) "
+            f"WHERE frame BETWEEN ? AND ? ORDER BY frame LIMIT {_PAGE}",
+            first,
+            last,
+        ):
+            names = dict(self._rows("SELECT id, name FROM names"))
+            events: dict[int, list[Event]] = {}
+            for frame, event in self.events(first, rows[-1][0]):
+                events.setdefault(frame, []).append(event)
+            for row in rows:
+                with self._reading():
+                    result = unpack_result(self.layout, names, row, tuple(events.get(row[0], ())))
+                yield result
+            first = rows[-1][0] + 1
+
+    def events(self, first: int = 0, last: int = _LAST) -> list[tuple[int, Event]]:
+        """Each event with its frame number, including those of frames that have no result."""
+        rows = self._rows(
+            "SELECT * FROM events WHERE frame BETWEEN ? AND ? ORDER BY frame, rowid", first, last
+        )
+        return [(frame, Event(*fields)) for frame, *fields in rows]
+
+    def thumbnail(self, frame: int) -> Thumbnail | None:
+        with self._reading():
+            found = self._rows("SELECT thumbnail FROM details WHERE frame = ? AND thumbnail NOT NULL", frame)
+            return unpack_thumbnail(found[0][0]) if found else None
+
+    def neighbour(self, frame: int, backwards: bool = False) -> int | None:
+        """The next frame that has a result."""
+        return self._next("frames", frame, backwards)
+
+    def next_change(self, frame: int, backwards: bool = False) -> int | None:
+        """The next frame whose interpretation or advice is not that of `frame`."""
+        other = "(interpretation, advice) IS NOT (SELECT interpretation, advice FROM frames WHERE frame = ?1)"
+        return self._next("frames", frame, backwards, other)
+
+    def next_trouble(self, frame: int, backwards: bool = False) -> int | None:
+        """The next frame on which a plugin failed, the findings were impossible, or that was skipped."""
+        return self._next("events", frame, backwards, IS_TROUBLE)
+
+    def _next(self, table: str, frame: int, backwards: bool, test: str = "1") -> int | None:
+        beyond, order = ("<", "DESC") if backwards else (">", "ASC")
+        query = f"SELECT frame FROM {table} WHERE frame {beyond} ?1 AND {test} ORDER BY frame {order} LIMIT 1"
+        return next((found for (found,) in self._rows(query, frame)), None)
+
+    def glimpses(self, frames: Iterable[int], node: str) -> list[tuple[str | None, Floats]]:
+        """The interpretation, and the belief in a node, at or last before each of these frame numbers."""
+        query = (
+            "SELECT interpretation, beliefs FROM frames JOIN details USING (frame) "
+            "WHERE frame <= ? ORDER BY frame DESC LIMIT 1"
+        )
+        rows = [row for frame in frames for row in self._rows(query, frame)]
+        with self._reading():
+            return [(said, unpack_floats(beliefs)[self.layout.spans[node]]) for said, beliefs in rows]
+
+    def decision_counts(self) -> list[tuple[str | None, str | None, int]]:
+        """Each interpretation and advice, with its number of frames, commonest first."""
+        return self._rows("SELECT interpretation, advice, count(*) FROM frames GROUP BY 1, 2 ORDER BY 3 DESC")
+
+    def event_counts(self) -> list[tuple[str, str, int, int]]:
+        """Each kind of event and its plugin or node, with how many there were and the first frame."""
+        subject = "iif(kind IN ('failure', 'timeout', 'outside'), subject, '')"
+        return self._rows(
+            f"SELECT kind, {subject}, count(*), min(frame) FROM events GROUP BY 1, 2 ORDER BY 3 DESC"
+        )
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._reading():
+            return self._database.execute(query, parameters).fetchall()
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (sqlite3.Error, ValueError, TypeError, LookupError, OverflowError, OSError) as error:
+            raise InputError(f"cannot read {self.path} as a trace: {error}") from error

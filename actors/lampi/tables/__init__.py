@@ -1,0 +1,1 @@
+"""Tables of cases, labels and evidence, from files and from Python."""

@@ -1,0 +1,139 @@
+"""A trace, and every question that it can be asked."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Unpack
+
+import attrs
+
+from lampi.errors import InputError
+from lampi.explain.conflict import CONFLICT, overall_conflict
+from lampi.explain.diff import Difference, compare
+from lampi.explain.episodes import Episode, episodes
+from lampi.explain.messages import Message, sent_messages
+from lampi.explain.sensitivity import Sensitivity, sensitivity
+from lampi.explain.weights import USUAL_DEPTH, split_name, weigh
+from lampi.explain.whatif import EditableFrame, rejudged
+from lampi.explain.why import Why, why_believed, why_changed
+from lampi.export.exporting import ExportOptions, export
+from lampi.files import StrPath
+from lampi.model.node import Finding
+from lampi.results.result import Result
+from lampi.store.reader import TraceReader
+
+
+class Trace(TraceReader):
+    """A recorded run: `trace[frame]` is a Result, and iterating gives them all in order.
+
+    Wherever `node` may be left out, it is the network's subject.
+    """
+
+    def messages(self, frame: int, node: str | None = None) -> list[Message]:
+        """The messages of a frame in logical time; with `node`, only those to, from or about it."""
+        sent = sent_messages(self.slots, self[frame])
+        if node is None:
+            return sent
+        names = set(self.model.copies.get(node) or [self.model.split.nodes[node].name])
+        return [message for message in sent if names & {message.sender, message.receiver, *message.over}]
+
+    def why(
+        self,
+        frame: int,
+        node: str | None = None,
+        state: str | None = None,
+        against: str | None = None,
+        *,
+        depth: int = USUAL_DEPTH,
+    ) -> Why:
+        """Split the belief in `state` against another, by default the first against the second."""
+        result = self[frame]
+        split = weigh(self.model, self.slots, result, node, state, against, depth)
+        earlier = None if result.elapsed is None else self.neighbour(frame, backwards=True)
+        before = None
+        if earlier is not None:
+            [(_, belief)] = self.glimpses([earlier], split.node)
+            before = earlier, float(belief[list(split.belief).index(split.state)])
+        return why_believed(self.model, result, split, before)
+
+    def why_changed(
+        self,
+        frame: int,
+        node: str | None = None,
+        state: str | None = None,
+        against: str | None = None,
+        *,
+        since: "int | Trace | None" = None,
+        depth: int = USUAL_DEPTH,
+    ) -> Why:
+        """Split the change in a belief since the frame before, another frame, or this one in another run."""
+        if isinstance(since, Trace):
+            other, then, names = since, frame, (str(since.path), str(self.path))
+        elif (number := self.neighbour(frame, backwards=True) if since is None else since) is not None:
+            other, then, names = self, number, (f"frame {number}", f"frame {frame}")
+        else:
+            raise InputError(f"frame {self[frame].frame} is the first, so nothing has changed yet")
+        results = other[then], self[frame]
+        new = weigh(self.model, self.slots, results[1], node, state, against, depth)
+        old = weigh(other.model, other.slots, results[0], new.node, new.state, new.against, depth, new)
+        return why_changed(self.model, results, (old, new), names)
+
+    def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
+        """The result had these nodes had these states, numbers or likelihoods. None withdraws a finding."""
+        return self._trial(frame).with_evidence(evidence)
+
+    def sensitivity(self, frame: int, node: str | None = None) -> Sensitivity:
+        """What would flip the decision, which findings conflict, and which missing one is worth most."""
+        return sensitivity(self._trial(frame), node)
+
+    def in_conflict(self, frame: int) -> bool:
+        """Whether the frame's findings are much less probable together than apart."""
+        return overall_conflict(self._trial(frame)) > CONFLICT
+
+    def _trial(self, frame: int) -> EditableFrame:
+        return EditableFrame(self.model, self.layout, self[frame])
+
+    def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> Difference:
+        """The set-up, decisions, beliefs and features that differ in another run of the same source."""
+        difference = compare(self, other, node, frame)
+        name = split_name(other.model, node)
+        if (
+            frame is None
+            or not difference.beliefs
+            or self.layout.states.get(name) != other.layout.states[name]
+        ):
+            return difference
+        return attrs.evolve(difference, why=other.why_changed(frame, name, since=self))
+
+    def episodes(self, node: str | None = None) -> Iterator[Episode]:
+        """Stretches of one interpretation or, given a `node`, of one most believed state."""
+        return episodes(self.model, self, node)
+
+    def smoothed(self) -> Iterator[Result]:
+        """Each result with its beliefs, and so its advice, given the later frames as well as the earlier."""
+        from lampi.inference.temporal import smoothed
+
+        for result, propagation in zip(self, smoothed(self.model, self._evidence()), strict=False):
+            yield rejudged(
+                self.model, self.layout, result, attrs.evolve(result.propagation, beliefs=propagation.beliefs)
+            )
+
+    def most_probable_sequence(self) -> dict[int, Mapping[str, str]]:
+        """By frame, the states of all nodes that are the most probable together over the whole run."""
+        from lampi.inference.temporal import most_probable_sequence
+
+        sequence = most_probable_sequence(self.model, self._evidence())
+        return dict(zip(self.frames, sequence, strict=False))
+
+    def _evidence(self) -> Iterator[tuple[Mapping[str, Finding], float | None]]:
+        return (({} if it.propagation.impossible else it.findings, it.elapsed) for it in self)
+
+    def export(self, path: StrPath | None, **options: Unpack[ExportOptions]) -> None:
+        """Write a table (.csv, .tsv, .jsonl; None prints it), an annotated .mp4 or .png, or a plot."""
+        export(self, path, **options)
+
+    def __repr__(self) -> str:
+        return f"<lampi trace {str(self.path)!r}>"
+
+
+def open_trace(path: StrPath) -> Trace:
+    """Open a recorded run. It needs neither the plugins nor the video, and runs no code from the file."""
+    return Trace(path)

@@ -1,0 +1,109 @@
+"""What `lampi trace show` prints: a whole run, or one frame of it."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from lampi.explain.provenance import provenance_of, regions_in
+from lampi.explain.why import event_sentences
+from lampi.results.result import Result
+from lampi.results.wording import counted, decision, spoken
+from lampi.store.reader import TraceReader
+from lampi.store.thumbnail import Thumbnail
+from lampi.views.beliefs import BeliefBars, belief_bar
+from lampi.views.network import NetworkView
+from lampi.views.picture import Picture
+from lampi.views.text import TROUBLE, heading, text
+from lampi.views.timeline import Timeline
+
+_MOST_ROWS = 12
+
+
+def run_view(trace: TraceReader, node: str) -> Group:
+    facts = Table.grid(padding=(0, 2))
+    for name, fact in _facts(trace):
+        facts.add_row(text((name, "dim")), text(fact))
+    parts: list[RenderableType] = [text((str(trace.path), "bold")), facts]
+    if not (span := trace.span):
+        return Group(*parts)
+    if len(span) == 1:
+        return Group(*parts, "", frame_view(trace, trace[span[0]], None, None))
+    parts += ["", Timeline(trace, node, span)]
+    decisions, total = Table.grid(padding=(0, 2)), len(trace)
+    for interpretation, advice, count in trace.decision_counts()[:_MOST_ROWS] if trace.model.rules else ():
+        decisions.add_row(
+            text(decision(interpretation, advice)), belief_bar(count / total, 16), counted(count, "frame")
+        )
+    events = Table.grid(padding=(0, 2))
+    for kind, subject, count, first in trace.event_counts()[:_MOST_ROWS]:
+        what = text(
+            (kind, TROUBLE),
+            f" the bins of {subject}" if kind == "outside" else f" of {subject}" * bool(subject),
+        )
+        events.add_row(what, f"{counted(count, 'time')}, first at frame {first}")
+    parts += [part for table in (decisions, events) if table.rows for part in ("", table)]
+    path = shlex.quote(str(trace.path))
+    return Group(
+        *parts, "", text((f"Next: lampi inspect {path}, or lampi trace why {path} --frame {span[-1]}", "dim"))
+    )
+
+
+def frame_view(trace: TraceReader, result: Result, node: str | None, picture: Thumbnail | None) -> Group:
+    said = decision(result.interpretation, result.advice)
+    parts: list[RenderableType] = [heading(result.frame, result.time, result.source, said)]
+    parts += [text((sentence, TROUBLE)) for sentence in event_sentences(result)]
+    if picture:
+        parts += ["", Picture(picture.pixels, regions_in(trace.model, result.values), picture.view)]
+    if node:
+        return Group(*parts, "", BeliefBars({node: trace.layout.belief(result.propagation.beliefs, node)}))
+    parts += ["", NetworkView(trace.model, result)]
+    values = Table.grid(padding=(0, 2))
+    for name, value in result.values.items():
+        values.add_row(text((name, "dim")), text(spoken(value)))
+    if len(scores := result.propagation.scores) > 1:
+        parts += ["", text(f"This is the best of {len(scores)} candidates: {', '.join(map(spoken, scores))}")]
+    return Group(*parts, "", values) if values.rows else Group(*parts)
+
+
+def run_record(trace: TraceReader) -> dict[str, Any]:
+    decisions = ("interpretation", "advice", "frames")
+    events = ("kind", "subject", "count", "first_frame")
+    return {
+        **trace.header,
+        "frames": len(trace),
+        "first_frame": min(trace.span[:1], default=None),
+        "last_frame": min(trace.span[-1:], default=None),
+        "network": trace.model.name,
+        "nodes": trace.layout.states,
+        "decisions": [dict(zip(decisions, row, strict=True)) for row in trace.decision_counts()],
+        "events": [dict(zip(events, row, strict=True)) for row in trace.event_counts()],
+        "summary": trace.summary,
+    }
+
+
+def frame_record(trace: TraceReader, result: Result, node: str | None) -> dict[str, Any]:
+    measured = ((name, provenance_of(each, result)) for name, each in trace.model.nodes.items())
+    return result.as_record() | {
+        "beliefs": {node: trace.layout.belief(result.propagation.beliefs, node)} if node else result.beliefs,
+        "findings": {name: measurement for name, measurement in measured if measurement},
+        "values": result.values,
+        "log_evidence": result.propagation.log_evidence,
+        "events": result.events,
+    }
+
+
+def _facts(trace: TraceReader) -> Iterator[tuple[str, str]]:
+    header, span, model = dict(trace.header), trace.span, trace.model
+    plugins, options = header.pop("plugins", ()), header.pop("options", {})
+    frames = counted(len(trace), "frame")
+    if span:
+        frames += f", from {span[0]} to {span[-1]}, over {trace[span[-1]].time - trace[span[0]].time:.1f} s"
+    yield "run", frames + (" (not finished)" if trace.summary is None else "")
+    yield from ((name, spoken(value)) for name, value in (header | options).items() if value)
+    size = f"{counted(len(model.nodes), 'node')}, {counted(len(model.rules), 'rule')}"
+    yield "network", f"{model.name or 'unnamed'}: {size}"
+    if plugins:
+        yield "plugins", ", ".join(plugin["name"] for plugin in plugins)

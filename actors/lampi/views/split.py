@@ -1,0 +1,170 @@
+"""A split belief as a tree of signed bars."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import attrs
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from lampi.explain.weights import Contribution, Split
+from lampi.results.wording import believed, counted, listed, signed
+from lampi.views.text import AGAINST, FOR, TROUBLE, fitted, text
+
+_MOST_TERMS = 14
+_LONGEST_NAME = 24
+_LEAST_NOTE = 22
+_FRAMES = ("blue", "magenta", "cyan")
+# A whole cell, then the half cells at the right and left ends.
+_THICK, _THIN = "█▌▐", "━╸╺"
+
+
+@attrs.frozen
+class SplitTree:
+    """The node's own terms are thick bars. A child's terms are thin, in a box with an axis of its own.
+
+    `colours` are those of the regions in the picture. With `change`, the numbers are differences.
+    """
+
+    split: Split
+    colours: Mapping[str, str] = attrs.field(factory=dict)
+    change: bool = False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        splits = list(_all(self.split))
+        sizes = [
+            abs(it)
+            for split in splits
+            for it in (split.prior, *(term.log_odds for term in split.contributions))
+        ]
+        longest = max(filter(math.isfinite, [*sizes, 1.0]))
+        names = (
+            name
+            for split in splits
+            for name in (_prior_name(split), *(_name(it, split) for it in split.contributions))
+        )
+        name_width = min(max(*map(cell_len, names), len("9,999 others")), _LONGEST_NAME)
+        half = max(min((options.max_width - name_width - 50) // 3, 12), 6)
+        yield from _Drawing(self, console, options.max_width, name_width, half, longest).lines()
+
+
+@attrs.frozen
+class _Drawing:
+    tree: SplitTree
+    console: Console
+    width: int
+    name_width: int
+    half: int
+    """Cells on each side of an axis."""
+    longest: float
+
+    def lines(self) -> Iterator[Text]:
+        split = self.tree.split
+        what = "change in log-odds" if self.tree.change else "log-odds"
+        yield text(
+            (split.node, "bold"), f": {what} of ", (split.state, FOR), " against ", (split.against, AGAINST)
+        )
+        yield from self._terms(split, Text(), 0)
+        yield text(("─" * (self.name_width + 2 * self.half + 10), "dim"))
+        total = ("sum" if self.tree.change else "posterior") if split.adds_up else "with all"
+        yield from self._row(Text(), text((total, "bold")), split.posterior, _THICK, self._belief(split))
+        if not split.adds_up:
+            note = "With loops, each bar is what would be lost were that one withdrawn. They do not add up."
+            yield text((note, TROUBLE))
+        elif any(term.within for term in split.contributions):
+            yield text(("Thin bars in a box add up to that box's own node, not to the bar above it.", "dim"))
+
+    def _terms(self, split: Split, guide: Text, level: int) -> Iterator[Text]:
+        cells = _THIN if level else _THICK
+        yield from self._row(guide, text((_prior_name(split), "italic")), split.prior, cells)
+        terms = sorted(split.contributions, key=lambda it: (it.kind != "carried", -abs(it.log_odds)))
+        shown = terms if len(terms) <= _MOST_TERMS + 1 else terms[:_MOST_TERMS]
+        for term in shown:
+            name = text(
+                (
+                    _name(term, split),
+                    "italic" if term.kind in ("carried", "evidence") else "" if level else "bold",
+                )
+            )
+            yield from self._row(guide, name, term.log_odds, cells, self._note(term))
+            if term.within:
+                yield from self._box(term.within, guide, level + 1)
+        if rest := terms[len(shown) :]:
+            name = text((counted(len(rest), "other"), "italic"))
+            yield from (
+                self._row(guide, name, sum(term.log_odds for term in rest), cells)
+                if split.adds_up
+                else [guide + name]
+            )
+
+    def _box(self, split: Split, guide: Text, level: int) -> Iterator[Text]:
+        colour = _FRAMES[(level - 1) % len(_FRAMES)]
+        title = f" ╭ about {split.node}: {split.state} against {split.against}"
+        yield text(guide, (title, colour))
+        yield from self._terms(split, text(guide, (" │ ", colour)), level)
+        yield from self._row(
+            text(guide, (" ╰ ", colour)), text(("sum", colour)), split.posterior, _THIN, self._belief(split)
+        )
+
+    def _row(
+        self, guide: Text, name: Text, log_odds: float, cells: str, note: Text | None = None
+    ) -> Iterator[Text]:
+        number = (f" {signed(log_odds):>7} ", "" if cells == _THICK else "dim")
+        row = text(guide, fitted(name, self.name_width), number, self._bar(log_odds, cells), " ")
+        room = self.width - row.cell_len
+        if note is None or note.cell_len <= room:
+            yield row + (note or "")
+        elif room >= _LEAST_NOTE:
+            first, *rest = note.wrap(self.console, room)
+            yield row + first
+            yield from (fitted(guide, row.cell_len) + line for line in rest)
+        else:
+            yield row
+            yield from (
+                text(guide, "  ", line)
+                for line in note.wrap(self.console, max(self.width - guide.cell_len - 2, 8))
+            )
+
+    def _bar(self, log_odds: float, cells: str) -> Text:
+        length = abs(log_odds) / self.longest
+        whole, half = divmod(round(min(length, 1) * self.half * 2), 2)
+        right = cells[0] * whole + cells[1] * half if length <= 1 else cells[0] * (whole - 1) + "▶"
+        left = right[::-1].replace(cells[1], cells[2]).replace("▶", "◀")
+        left, right = ("", right) if log_odds > 0 else (left, "")
+        return text((left.rjust(self.half), AGAINST), ("│", "dim"), (right.ljust(self.half), FOR))
+
+    def _belief(self, split: Split) -> Text:
+        return text(("now " * self.tree.change + believed(split.state, split.belief[split.state]), "dim"))
+
+    def _note(self, term: Contribution) -> Text | None:
+        measured = term.measurement or term.earlier
+        if measured is None:
+            return None
+        now, then = (side.reading if side else "missing" for side in (term.measurement, term.earlier))
+        before = ""
+        if self.tree.change and then != now:
+            before = then.removesuffix(f" in {measured.state}") + " → "  # a bin that stays is named once
+        marks = [("■", self.tree.colours[name]) for name in measured.regions if name in self.tree.colours]
+        return text(
+            (before, "dim"),
+            (f"{now} ", TROUBLE if now == "missing" else ""),
+            *(marks or [("·", "dim")]),
+            (f" {measured.feature or 'given from outside'}", "dim"),
+            (f" · {measured.remark}" if measured.remark else "", TROUBLE),
+        )
+
+
+def _all(split: Split) -> Iterator[Split]:
+    yield split
+    for term in split.contributions:
+        if term.within:
+            yield from _all(term.within)
+
+
+def _prior_name(split: Split) -> str:
+    return f"π from {listed(split.parents, 2)}" if split.parents else "prior"
+
+
+def _name(term: Contribution, split: Split) -> str:
+    return "own finding" if term.kind == "evidence" else term.source.removesuffix(f"@{split.node}")

@@ -1,0 +1,85 @@
+"""One belief over a stretch of frames, coloured by interpretation."""
+
+import functools
+import itertools
+import math
+import statistics
+from collections.abc import Iterator
+
+import attrs
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from lampi.store.reader import TraceReader
+from lampi.views.text import TROUBLE, fitted, text
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "red")
+_SAMPLES = 4
+
+
+@attrs.frozen
+class Timeline:
+    """Each column is the mean of up to four frames, spread over its share of `frames`.
+
+    The key stands above it. Beneath it, ! marks trouble and ▲ the `cursor`.
+    """
+
+    trace: TraceReader
+    node: str
+    frames: range
+    rows: int = 3
+    cursor: int | None = attrs.field(default=None, eq=False)
+
+    def share(self, column: int, width: int) -> range:
+        """The frame numbers that a column stands for."""
+        start, stop = (len(self.frames) * it // width for it in (column, column + 1))
+        return self.frames[start : max(stop, start + 1)]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self.frames:
+            return
+        shares = [self.share(column, options.max_width) for column in range(options.max_width)]
+        swatches = (text(("  ■ ", colour), (name, "dim")) for name, colour in _colours(self.trace).items())
+        key = text((f"P({self.node}={self.trace.layout.states[self.node][0]})", "bold"), *swatches)
+        ends = text((f" frames {self.frames[0]}-{self.frames[-1]}", "dim"))
+        yield fitted(key, max(options.max_width - ends.cell_len, 1)) + ends
+        yield from _chart(self, options.max_width)
+        yield text(*self._marks(shares))
+
+    def _marks(self, shares: list[range]) -> Iterator[tuple[str, str]]:
+        under = [at for at, share in enumerate(shares) if self.cursor is not None and self.cursor in share]
+        trouble: int | None = -1
+        for column, share in enumerate(shares):
+            if trouble is not None and trouble < share.start:
+                trouble = self.trace.next_trouble(share.start - 1)
+            if under and column == under[len(under) // 2]:
+                yield "▲", "bold"
+            else:
+                yield ("!", TROUBLE) if trouble is not None and trouble < share.stop else ("─", "dim")
+
+
+@functools.lru_cache(1)  # scrubbing moves only the cursor
+def _chart(timeline: Timeline, width: int) -> list[Text]:
+    colours, columns = _colours(timeline.trace), []
+    for share in (timeline.share(column, width) for column in range(width)):
+        seen = timeline.trace.glimpses(share[:: math.ceil(len(share) / _SAMPLES)], timeline.node)
+        height = 1 + statistics.fmean(belief[0] for _, belief in seen) * (8 * timeline.rows - 1)
+        columns.append(
+            (round(height), colours.get(statistics.mode(said for said, _ in seen) or "", _COLOURS[0]))
+        )
+    return [
+        text(*((_EIGHTHS[min(max(height - 8 * row, 0), 8)], colour) for height, colour in columns))
+        for row in reversed(range(timeline.rows))
+    ]
+
+
+def _colours(trace: TraceReader) -> dict[str, str]:
+    """The interpretations that hang on the subject's belief are the usual ones, and come first."""
+    model = trace.model
+    rules = sorted(
+        model.rules,
+        key=lambda rule: all(it.belief is None or it.belief[0] != model.subject for it in rule.when),
+    )
+    named = dict.fromkeys(rule.interpretation for rule in rules if rule.interpretation)
+    return dict(zip(named, itertools.cycle(_COLOURS)))

@@ -1,0 +1,81 @@
+"""The answer to "why?", laid out: sentences, bars, regions and the rule."""
+
+from collections.abc import Iterator
+
+import attrs
+from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from lampi.explain.why import Check, TriedRule, Why
+from lampi.results.wording import chance, decision, spoken
+from lampi.store.thumbnail import Thumbnail
+from lampi.views.picture import Picture, region_colours
+from lampi.views.split import SplitTree
+from lampi.views.text import ADVICE, AGAINST, FOR, heading, text
+
+_PICTURE_WIDTH = 30
+
+
+@attrs.frozen
+class WhyView:
+    why: Why
+    picture: Thumbnail | None = None
+    headed: bool = True
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        why, colours = self.why, region_colours(self.why.regions)
+        if self.headed:
+            yield heading(why.frame, why.time, why.source, decision(why.interpretation, why.advice))
+            yield ""
+        places = [
+            text(("■ ", colours[name]), name, (f"  {spoken(it)}", "dim")) for name, it in why.regions.items()
+        ]
+        if self.picture:
+            top = Table.grid(padding=(0, 2))
+            top.add_column(width=_PICTURE_WIDTH)
+            picture = Picture(
+                self.picture.pixels, why.regions, self.picture.view, _PICTURE_WIDTH, key_lines=0
+            )
+            top.add_row(picture, Group(*map(text, why.sentences), "", *places))
+            yield top
+        else:
+            yield text(" ".join(why.sentences))
+        yield ""
+        yield SplitTree(why, colours, change=why.since is not None)
+        if places and not self.picture:
+            yield Group("", *places)
+        if why.rule or why.passed_over:
+            yield ""
+            yield from self._rules()
+
+    def _rules(self) -> Iterator[Text]:
+        if rule := self.why.rule:
+            said = decision(rule.interpretation, rule.advice)
+            yield text(
+                (f"Rule {rule.number}", "bold"),
+                " gave ",
+                (said, ADVICE),
+                "" if rule.checks else ", as no earlier rule held",
+            )
+            yield from (text("  ", _checked(check)) for check in rule.checks)
+        else:
+            yield text(("No rule held, so there is no advice", "bold"))
+        failing: dict[str, tuple[Check, list[TriedRule]]] = {}
+        for passed in self.why.passed_over:
+            check = next(check for check in passed.checks if not check.holds)
+            failing.setdefault(check.condition, (check, []))[1].append(passed)
+        for check, rules in failing.values():
+            numbers = ", ".join(str(rule.number) for rule in rules)
+            what = ", ".join(
+                dict.fromkeys(rule.interpretation or rule.advice or "no advice" for rule in rules)
+            )
+            yield text("  ", _checked(check), (f", so not rule {numbers} ({what})", "dim"))
+
+
+def _checked(check: Check) -> Text:
+    say = chance if check.condition.startswith("P(") else spoken
+    value = "missing" if check.missing else say(check.value)
+    return text(
+        ("✓ ", FOR) if check.holds else ("✗ ", AGAINST), check.condition, (f" (it is {value})", "dim")
+    )
