@@ -146,7 +146,7 @@ async def exchange(
             record[: len(given)] = given[:, first : first + lanes]
             actors.start(Pass(arithmetic, constants, states, record, done.set))
             await done.wait()
-            doubtful += kernel.read(plan.program, arithmetic, record, answers, first)
+            doubtful += kernel.read(plan.packed, arithmetic, record, answers, first)
     return doubtful
 
 

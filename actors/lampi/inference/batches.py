@@ -71,7 +71,7 @@ class Batch:
 
     def _solve(self, chosen: range | Ints, hard: Names, soft: Names) -> Iterator[tuple[Rows, Floats]]:
         plan, model = self._plan(hard, soft), self.queries.model
-        height = plan.program[5][0]
+        height = plan.program.wanted[0]
         length = max(1, _NUMBERS_A_PIECE // (height + plan.answers * self.summed or 1))
         for first in range(0, len(chosen), length):
             some = chosen[first : first + length]

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from lampi.inference.arrays import Codes, Ints, Program
+from lampi.inference.arrays import Codes, Ints, Packed, Program
 from lampi.jit import ZERO, compiled, helper
 from lampi.model.table import Floats
 
@@ -93,7 +93,7 @@ def _locate(
     program: Program, table: Any, states: Codes, axes: Ints, rank: int, inner: int, strides: Ints, index: Any
 ) -> tuple[int, int]:
     """Fill in a table's strides along the axes and, if it is scattered, its index; give start and layout."""
-    sizes, members = program[0], program[1]
+    sizes, members = program.sizes, program.members
     lanes = states.shape[1]
     stride = 1 if table.constant else lanes
     start = table.offset * stride
@@ -147,7 +147,8 @@ def _contract(
     The reply to a child's message leaves that message out of the product. Products of the inputs before
     and after each one give all the replies in linear time, and without dividing.
     """
-    sizes, members, tables, operands = program[0], program[1], program[2], program[3][step.first :]
+    sizes, members, tables = program.sizes, program.members, program.tables
+    operands = program.operands[step.first :]
     rows, index, strides, starts, layouts, axes, counter = scratch
     lanes = states.shape[1]
     inputs, count = step.inputs, step.inputs + step.outputs
@@ -207,7 +208,7 @@ def _contract(
 
 @helper(allocates=True)
 def _scratch(program: Program, first: int, last: int, lanes: int) -> Any:
-    tables, steps = program[2], program[4]
+    tables, steps = program.tables, program.steps
     count, rank, size = 1, 1, 1
     for at in range(first, last):
         scope = tables[steps[at].scope]
@@ -230,9 +231,9 @@ def _rescale(program: Program, step: Any, work: Floats, scales: Floats) -> None:
     For each lane, `scales` keeps the divisors of inward messages as a product and a logarithm, and then
     the least of the entries that need to be accurate.
     """
-    for operand in program[3][step.first + step.inputs :][: step.outputs]:
-        table = program[2][operand]
-        is_message = table.offset >= program[5][-1]
+    for operand in program.operands[step.first + step.inputs :][: step.outputs]:
+        table = program.tables[operand]
+        is_message = table.offset >= program.wanted[-1]
         for lane in range(work.shape[1]):
             least, most = 1.0, 0.0
             for entry in range(table.offset, table.offset + table.size):
@@ -249,21 +250,23 @@ def _rescale(program: Program, step: Any, work: Floats, scales: Floats) -> None:
 
 @compiled
 def run(
-    program: Program, first: int, last: int, arithmetic: int, constants: Floats, work: Floats, states: Codes
+    packed: Packed, first: int, last: int, arithmetic: int, constants: Floats, work: Floats, states: Codes
 ) -> None:
     """Take the steps from `first` up to `last`."""
+    program = Program(*packed)
     scratch, flat = _scratch(program, first, last, states.shape[1]), work.ravel()
     for at in range(first, last):
-        _contract(program, program[4][at], arithmetic, constants, flat, states, scratch)
+        _contract(program, program.steps[at], arithmetic, constants, flat, states, scratch)
 
 
 @compiled
-def read(program: Program, arithmetic: int, work: Floats, answers: Floats, case: int) -> int:
+def read(packed: Packed, arithmetic: int, work: Floats, answers: Floats, case: int) -> int:
     """Write the wanted tables, normalised, and then log P(evidence) into columns of `answers` from `case`.
 
     The count of cases that need logarithms is returned, and NaN stands for their log P(evidence).
     """
-    ends, roots, lanes = program[5], program[6], work.shape[1]
+    program = Program(*packed)
+    ends, lanes = program.wanted, work.shape[1]
     scale, total = np.empty(lanes, np.float64), np.empty(lanes, np.float64)
     for table in range(len(ends) - 1):
         for lane in range(lanes):
@@ -285,7 +288,7 @@ def read(program: Program, arithmetic: int, work: Floats, answers: Floats, case:
     doubtful = 0
     for lane in range(lanes):
         product, logarithm = 1.0, 0.0
-        for root in roots:
+        for root in program.totals:
             value = work[root, lane]
             if arithmetic != LINEAR:
                 logarithm += value
@@ -302,7 +305,7 @@ def read(program: Program, arithmetic: int, work: Floats, answers: Floats, case:
 
 @compiled
 def sweep(
-    program: Program,
+    packed: Packed,
     arithmetic: int,
     constants: Floats,
     rows: Ints,
@@ -317,7 +320,8 @@ def sweep(
 
     `rows` says which row of `codes` holds each variable's states, or -1.
     """
-    steps, lanes, flat = program[4], work.shape[1], work.ravel()
+    program = Program(*packed)
+    steps, lanes, flat = program.steps, work.shape[1], work.ravel()
     plain = LINEAR if arithmetic == SCALED else arithmetic
     states, scales = np.empty((len(rows), lanes), np.int16), np.empty((3, lanes), np.float64)
     scratch = _scratch(program, ZERO, len(steps), lanes)
@@ -340,7 +344,7 @@ def sweep(
             _contract(program, steps[at], plain, constants, flat, states, scratch)
             if arithmetic == SCALED:
                 _rescale(program, steps[at], work, scales)
-        doubtful += read(program, plain, work, answers, case)
+        doubtful += read(packed, plain, work, answers, case)
         for lane in range(lanes if arithmetic == SCALED else 0):
             answers[-1, case + lane] += scales[1, lane] + math.log(scales[0, lane])
             if scales[2, lane] < _SAFE and answers[-1, case + lane] < math.log(_SAFE):
@@ -349,18 +353,19 @@ def sweep(
 
 
 @compiled
-def decode(program: Program, clusters: int, constants: Floats, work: Floats, states: Codes) -> None:
+def decode(packed: Packed, clusters: int, constants: Floats, work: Floats, states: Codes) -> None:
     """After an inward pass of maxima, fill `states` with their most probable values, from the roots out."""
-    sizes, members, tables, operands, steps = program[0], program[1], program[2], program[3], program[4]
+    program = Program(*packed)
+    sizes, members, tables = program.sizes, program.members, program.tables
     for cluster in range(clusters - 1, -1, -1):
-        step = steps[cluster]
-        message = tables[operands[step.first + step.inputs]]
+        step = program.steps[cluster]
+        message = tables[program.operands[step.first + step.inputs]]
         for variable in members[tables[step.scope].first : tables[step.scope].last]:
             if states[variable, 0] < 0:
                 best, chosen = -np.inf, 0
                 for state in range(sizes[variable]):
                     states[variable, 0] = state
-                    run(program, cluster, cluster + 1, ZERO + MAX, constants, work, states)
+                    run(packed, cluster, cluster + 1, ZERO + MAX, constants, work, states)
                     for entry in range(message.offset, message.offset + message.size):
                         if work[entry, 0] > best:
                             best, chosen = work[entry, 0], state

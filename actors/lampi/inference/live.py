@@ -99,7 +99,7 @@ class LiveNetwork:
     def _conclude(self, findings: Findings) -> None:
         plan = self._slice.plan
         answers = np.empty((plan.answers, 1))
-        kernel.read(plan.program, kernel.LOG, self._case.record, answers, 0)
+        kernel.read(plan.packed, kernel.LOG, self._case.record, answers, 0)
         answers[-1] += sum(
             scale for table, scale in self._case.scales.items() if (table - plan.table(0)) % 3 == 0
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from lampi.errors import TooLarge
 from lampi.inference import elimination, steps
-from lampi.inference.arrays import Ints, Program
+from lampi.inference.arrays import Ints, Packed, Program
 from lampi.inference.clusters import (
     ALTERNATIVES,
     MOST_WORK,
@@ -35,6 +35,7 @@ class Plan:
     names: tuple[str, ...]
     tree: Tree
     program: Program
+    packed: Packed
     outward: Ints
     space: int
     """Numbers in the work array for one case."""
@@ -48,7 +49,7 @@ class Plan:
     @property
     def bytes(self) -> int:
         """Roughly."""
-        return self.program[1].nbytes + 2 * self.program[2].nbytes + 2 * self.program[4].nbytes
+        return self.program.members.nbytes + 2 * self.program.tables.nbytes + 2 * self.program.steps.nbytes
 
     @property
     def footprint(self) -> int:
@@ -61,12 +62,12 @@ class Plan:
 
     def entries(self, table: int) -> range:
         """Where a table lies in the work array."""
-        _, _, offset, size, _ = self.program[2][table].item()
+        _, _, offset, size, _ = self.program.tables[table].item()
         return range(offset, offset + size)
 
     def scope(self, table: int) -> tuple[str, ...]:
-        first, last, *_ = self.program[2][table].item()
-        return tuple(self.names[variable] for variable in self.program[1][first:last])
+        first, last, *_ = self.program.tables[table].item()
+        return tuple(self.names[variable] for variable in self.program.members[first:last])
 
     def is_node(self, cluster: int) -> bool:
         return cluster >= len(self.tree.parents) - len(self.tree.owners)
@@ -106,7 +107,7 @@ def make_plan(
         cases = math.prod(cutset)
         if cases * tree.work > MOST_WORK:
             raise too_much_work(cases * tree.work)
-        program, outward, space = steps.assemble(
+        packed, outward, space = steps.assemble(
             factors.sizes,
             factors.scopes,
             factors.offsets,
@@ -118,10 +119,11 @@ def make_plan(
             tree.homes,
             shape != "nodes" and not everything,
         )
-        ends = program[5]
+        program = Program(*packed)
+        ends = program.wanted
         if 8 * (space - ends[-1]) <= memory:
             answers = int(ends[-1] - ends[0]) + 1
-            return Plan(factors.names, tree, program, outward, space, answers, rows, tuple(cutset))
+            return Plan(factors.names, tree, program, packed, outward, space, answers, rows, tuple(cutset))
         burden = _burden(factors, program, len(tables)) * ~fixed
         variable = int(burden.argmax())
         cutset.append(int(factors.sizes[variable]))
@@ -138,6 +140,6 @@ def make_plan(
 def _burden(factors: Factors, program: Program, first: int) -> Floats:
     """The entries of messages that fixing each variable would save, for each doubling of the cases."""
     saved = np.zeros(len(factors.sizes))
-    for start, end, _, size, _ in program[2][first::3].tolist():
-        saved[program[1][start:end]] += size
+    for start, end, _, size, _ in program.tables[first::3].tolist():
+        saved[program.members[start:end]] += size
     return np.asarray(saved * (1 - 1 / factors.sizes) / np.log2(factors.sizes.clip(min=2)))

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from lampi.inference import kernel
-from lampi.inference.arrays import Codes, Ints, Program
+from lampi.inference.arrays import Codes, Ints, Packed
 from lampi.inference.factors import Factors, logarithm
 from lampi.inference.limits import MEMORY
 from lampi.inference.plan import Plan
@@ -28,12 +28,12 @@ def sweep(
 ) -> int:
     """The compiled engine."""
     if answers.shape[1] > 1:
-        return _sweep_many(plan, (plan.program, arithmetic, constants, plan.rows, codes, given), answers)
+        return _sweep_many(plan, (plan.packed, arithmetic, constants, plan.rows, codes, given), answers)
     work = np.empty((plan.space, 1))
-    return kernel.sweep(plan.program, arithmetic, constants, plan.rows, codes, given, work, answers, 0, 1)
+    return kernel.sweep(plan.packed, arithmetic, constants, plan.rows, codes, given, work, answers, 0, 1)
 
 
-def _sweep_many(plan: Plan, job: tuple[Program, int, Floats, Ints, Codes, Floats], answers: Floats) -> int:
+def _sweep_many(plan: Plan, job: tuple[Packed, int, Floats, Ints, Codes, Floats], answers: Floats) -> int:
     """The cases are shared among threads, at most `NUMBA_NUM_THREADS`."""
 
     def take(first: int, last: int) -> int:
@@ -102,8 +102,8 @@ def maximise(plan: Plan, logs: Floats, codes: Codes, given: Floats) -> tuple[Int
     best, highest = np.zeros((len(plan.rows), 1), np.int16), -np.inf
     for extended in _conditions(plan, codes):
         states = states_of(plan, extended)
-        kernel.run(plan.program, 0, clusters, kernel.MAX, logs, work, states)
-        if (value := float(work[plan.program[6]].sum())) > highest:
-            kernel.decode(plan.program, clusters, logs, work, states)
+        kernel.run(plan.packed, 0, clusters, kernel.MAX, logs, work, states)
+        if (value := float(work[plan.program.totals].sum())) > highest:
+            kernel.decode(plan.packed, clusters, logs, work, states)
             best, highest = states, value
     return best[:, 0].astype(np.int64), highest

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lampi.inference.arrays import Ints, Program, Records, Scopes
+from lampi.inference.arrays import Ints, Packed, Records, Scopes
 from lampi.jit import ZERO, compiled, helper
 
 TABLE = np.dtype([(field, np.int64) for field in ("first", "last", "offset", "size", "constant")])
@@ -51,7 +51,7 @@ def assemble(
     parents: Ints,
     homes: Ints,
     prune: bool,
-) -> tuple[Program, Ints, int]:
+) -> tuple[Packed, Ints, int]:
     """The program, the step that each cluster takes on the way out (or -1), and the size of the work.
 
     `chosen` lists scopes: so many constant tables, so many that are given with each case, and then the
@@ -60,8 +60,7 @@ def assemble(
     unless `prune` is set. That leaves out the message of a branch whose only tables are those of the
     variables summed out in it: they sum to 1.
 
-    The work array holds the given tables, the wanted ones, which `ends` divides, and the messages.
-    `roots` are the places of the roots' messages, which multiply to P(evidence).
+    The work array holds the given tables, the wanted ones and the messages, in that order.
     """
     (starts, listed), (cluster_starts, clustered) = scopes, clusters
     count, known = len(parents), constants + given

@@ -71,7 +71,7 @@ def smoothed(model: Model, frames: Frames) -> list[Propagation]:
         frame.carry(work, carried)
         work[later, 0] = future
         frame.sweep(plan, work, None if carried is None else elapsed)
-        kernel.read(plan.program, kernel.LOG, work, answers, 0)
+        kernel.read(plan.packed, kernel.LOG, work, answers, 0)
         found.append(attrs.evolve(step, beliefs=answers[: frame.width, 0].copy()))
         future = np.zeros(size)
         if carried is not None:  # what the later frames add to the belief that was carried

@@ -139,9 +139,9 @@ class TimeSlice:
 
     def sweep(self, plan: Plan, work: Floats, elapsed: float | None, arithmetic: int = kernel.LOG) -> float:
         """Take all the steps, and give the first candidate's log P(evidence)."""
-        steps, states = len(plan.program[4]), self.free(work.shape[1])
-        kernel.run(plan.program, 0, steps, arithmetic, self.constants(elapsed), work, states)
-        return float(work[plan.program[6], 0].sum())
+        steps, states = len(plan.program.steps), self.free(work.shape[1])
+        kernel.run(plan.packed, 0, steps, arithmetic, self.constants(elapsed), work, states)
+        return float(work[plan.program.totals, 0].sum())
 
     def normalised(self, carried: Floats) -> Floats:
         if not self.groups:
@@ -151,7 +151,7 @@ class TimeSlice:
     def conclude(self, work: Floats, carried_in: Floats | None) -> Propagation | None:
         """What a finished pass says of its best candidate; None if every one is impossible."""
         answers = np.empty((self.plan.answers, work.shape[1]))
-        kernel.read(self.plan.program, kernel.LOG, work, answers, 0)
+        kernel.read(self.plan.packed, kernel.LOG, work, answers, 0)
         chosen, scores = 0, tuple[float, ...]()
         if work.shape[1] > 1:
             beliefs = np.where(answers[-1] > -np.inf, answers[self._subject], -1)

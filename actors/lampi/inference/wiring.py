@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from lampi.inference.arrays import Program
+from lampi.inference.arrays import Packed
 from lampi.inference.plan import Plan
 
 NOBODY = -1
@@ -41,7 +41,7 @@ class Post:
 
 @attrs.frozen(eq=False)
 class Wiring:
-    program: Program
+    program: Packed
     """The plan's, but each task's tables lie in a work array of its own."""
     posts: list[Post]
     given: list[tuple[int, slice, int]]
