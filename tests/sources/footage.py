@@ -6,6 +6,7 @@ import av
 import numpy as np
 
 from lampi.sources.opening import open_source
+from lampi.sources.reading import Reading
 from lampi.sources.source import Skipped
 
 WIDTH, HEIGHT, BITS = 96, 64, 8
@@ -48,9 +49,9 @@ def write_video(path, count=30, codec="libx264", pix_fmt="yuv420p", times=None, 
     return path
 
 
-def read(source, **options):
+def read(source, first=0, **options):
     """The frames, and what was skipped."""
-    items = list(open_source(source, **options))
+    items = list(open_source(source, Reading(**options), first))
     return [it for it in items if not isinstance(it, Skipped)], [
         it for it in items if isinstance(it, Skipped)
     ]

@@ -11,6 +11,7 @@ import lampi
 from lampi.sources import live
 from lampi.sources.opening import open_source
 from lampi.sources.pixels import to_frame
+from lampi.sources.reading import Reading
 
 
 @pytest.mark.parametrize(
@@ -82,11 +83,16 @@ def test_frames_keep_their_time_and_labels_and_a_cut_survives_the_stride():
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(lampi.InputError, match=next(iter(options)).replace("_", " ")):
-        open_source([picture()], **options)
+        Reading(**options)
+
+
+def test_only_options_that_differ_from_the_defaults_are_listed():
+    assert Reading(stride=1, live=False, fps=None).non_defaults() == {}
+    assert Reading(start=0, end="2s", live=True).non_defaults() == {"start": 0, "end": "2s", "live": True}
 
 
 def test_a_paced_file_takes_its_own_time(tmp_path):
-    source = open_source(write_video(tmp_path / "clip.mp4", 10), live=True)
+    source = open_source(write_video(tmp_path / "clip.mp4", 10), Reading(live=True))
     start = time.perf_counter()
     for frame in source:
         assert start + frame.time <= source.arrival(frame) <= time.perf_counter()
@@ -102,7 +108,7 @@ def test_the_newest_frame_wins_and_the_dropped_are_counted():
         yield from map(picture, range(1, 20))
         all_sent.set()
 
-    source = open_source(feed(), live=True)
+    source = open_source(feed(), Reading(live=True))
     frames = iter(source)
     assert next(frames).index == 0
     first_taken.set()
@@ -118,7 +124,7 @@ def test_closing_ends_the_wait_for_a_stalled_source():
         yield picture()
         released.wait()
 
-    source = open_source(feed(), live=True)
+    source = open_source(feed(), Reading(live=True))
     threading.Timer(0.1, source.close).start()
     assert len(list(source)) == 1
     released.set()

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 import lampi
 from lampi.sources.opening import open_source
+from lampi.sources.reading import Reading
 
 
 def pillow(number=0):
@@ -101,7 +102,7 @@ def test_a_folder_is_read_in_natural_order_without_strays(tmp_path):
     assert not skipped
     assert [(number_in(frame), frame.time) for frame in frames] == [(0, 0), (1, 0.1), (2, 0.2), (3, 0.3)]
     assert frames[1].source == "2.JPG"
-    assert open_source(folder, start="0.1s", stride=2, fps=10).length == 1
+    assert open_source(folder, Reading(start="0.1s", stride=2, fps=10)).length == 1
 
 
 def test_a_tiff_stack_is_a_sequence(tmp_path):

@@ -7,6 +7,7 @@ from lampi.errors import InputError
 from lampi.results.result import Result
 from lampi.sensing.frame import Frame, Pixels
 from lampi.sources.opening import is_camera, open_source
+from lampi.sources.reading import Reading
 from lampi.sources.source import Skipped
 from lampi.store.reader import TraceReader
 
@@ -19,7 +20,8 @@ class SourcePictures:
     def __init__(self, source: str, trace: TraceReader) -> None:
         if is_camera(source):
             raise InputError("a camera cannot show earlier frames again; give a video, folder or image")
-        self._source, self._bit_depth = source, trace.header.get("options", {}).get("bit_depth")
+        self._source = source
+        self._reading = Reading(bit_depth=trace.header.get("options", {}).get("bit_depth"))
         self._lock = threading.Lock()
         self._frames: Iterator[Frame | Skipped] = iter(())
         self._latest: Frame | Skipped | None = None
@@ -29,7 +31,7 @@ class SourcePictures:
     def __call__(self, result: Result) -> Pixels:
         with self._lock:
             if self._latest is None or not 0 <= result.frame - self._latest.index <= _MOST_READ_PAST:
-                self._frames = iter(open_source(self._source, bit_depth=self._bit_depth, first=result.frame))
+                self._frames = iter(open_source(self._source, self._reading, first=result.frame))
                 self._latest = next(self._frames, None)
             while self._latest and self._latest.index < result.frame:
                 self._latest = next(self._frames, None)

@@ -19,6 +19,7 @@ from lampi.runs.scenario import ReadingOptions, Scenario
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement
 from lampi.sources.opening import open_source
+from lampi.sources.reading import Reading
 
 MOST_BYTES = 2**30
 _WORTH_RETRYING = ("failure", "timeout")
@@ -79,7 +80,7 @@ def _measure(
     total = None
     if place:
         reading = {name: options[name] for name in options.keys() & ReadingOptions.__annotations__}
-        with contextlib.closing(open_source(place, **reading)) as opened:
+        with contextlib.closing(open_source(place, Reading(**reading))) as opened:
             total = opened.length
     return list(
         tracked(scenario.measure(source, **options), f"Measuring {place.name if place else 'frames'}", total)

@@ -29,6 +29,7 @@ from lampi.sensing.sensor import Measurement
 from lampi.sensing.watchdog import Job
 from lampi.sensing.wiring import Wiring
 from lampi.sources.opening import open_source
+from lampi.sources.reading import Reading
 from lampi.sources.source import Skipped, Source
 from lampi.trace import Trace, open_trace
 
@@ -49,7 +50,7 @@ class Run:
     _model: Model
     _wiring: Wiring
     _source: Any
-    _reading: dict[str, Any]
+    _reading: Reading
     _options: Options
     _evidence: StrPath | None
     _resume: bool
@@ -91,13 +92,13 @@ class Run:
             earlier = self._earlier(stack)
             first = warm_up_from(earlier, self._wiring, self._options.stills) if earlier else 0
             done = earlier.frames[-1] if earlier else -1
-            source = self.source = open_source(self._source, first=first, **self._reading)
+            source = self.source = open_source(self._source, self._reading, first)
             stack.callback(source.close)
             if earlier and source.live:
                 raise InputError("a live source cannot be resumed; give the run a new trace")
-            reading = (
-                self._reading | {"evidence": Path(self._evidence).name} if self._evidence else self._reading
-            )
+            reading = self._reading.non_defaults()
+            if self._evidence:
+                reading["evidence"] = Path(self._evidence).name
             about = {"scenario": self._name, "source": source.name, "options": reading}
             session = stack.enter_context(Session(self._model, self._wiring, self._options, about, earlier))
             self.summary = session.summary

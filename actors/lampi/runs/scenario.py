@@ -22,6 +22,7 @@ from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Settings, Wiring, wire
 from lampi.sources.opening import open_source
+from lampi.sources.reading import Reading
 from lampi.sources.source import Skipped
 
 
@@ -144,13 +145,12 @@ class Scenario:
         session = Options(
             **{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given}
         )
-        reading = {name: value for name, value in given.items() if value != _READING_DEFAULTS.get(name)}
         return Run(
             self.name,
             self.model,
             self.wiring,
             self.frames(source),
-            reading,
+            Reading(**given),
             session,
             evidence,
             resume,
@@ -178,7 +178,7 @@ class Scenario:
 
         `through` is given each frame and the function that measures it, so that a cache can step in.
         """
-        opened = open_source(self.frames(source), **reading)
+        opened = open_source(self.frames(source), Reading(**reading))
         try:
             with (
                 Sensor(self.wiring, self.model.cut, stills=stills, strict=strict, timeout=timeout) as sensor,
@@ -221,9 +221,6 @@ class Scenario:
             *(list(map(str, each)) for each in (self.wiring.targets, self.model.cut)),
         ]
         return plugins and hashlib.sha256(repr([plugins, asked]).encode()).hexdigest()
-
-
-_READING_DEFAULTS = {"stride": 1, "live": False}
 
 
 def _refuse_unknown(options: Mapping[str, object], known: type) -> None:

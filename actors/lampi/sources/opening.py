@@ -1,6 +1,5 @@
 """Choosing the reader for whatever the user calls a source."""
 
-import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping
@@ -13,31 +12,16 @@ from lampi.errors import InputError
 from lampi.sensing.frame import Frame
 from lampi.sources.arrays import Arrays
 from lampi.sources.live import Live, camera_images
+from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 
 
-def open_source(
-    source: Any,
-    *,
-    fps: float | None = None,
-    start: int | str | None = None,
-    end: int | str | None = None,
-    stride: int = 1,
-    bit_depth: int | None = None,
-    live: bool = False,
-    first: int = 0,
-) -> Source:
-    """A video, folder, picture, camera number, array, or any iterable of arrays, paths or `Frame`s.
+def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> Source:
+    """Open a video, folder, picture, camera number, array, or any iterable of arrays, paths or `Frame`s.
 
-    `start` and `end` are frame numbers, or times such as "12.5s"; the end is left out. `fps` times the
-    pictures of a folder, and overrides a video's own timestamps. `live` paces a recording like a camera.
-    `first` is the frame number that a resumed run takes up at.
+    `first` is the frame number at which a resumed run continues.
     """
-    span = Span.parse(start, end, stride, first)
-    if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"fps must be a number above 0, got {fps}")
-    if bit_depth is not None and bit_depth not in range(1, 33):
-        raise InputError(f"the bit depth must be from 1 to 32, got {bit_depth}")
+    span, fps, bit_depth, live = reading.span(first), reading.fps, reading.bit_depth, reading.live
     opened: Source
     if is_camera(source):
         opened, live = Arrays(camera_images(int(source)), span, None, bit_depth, live=True), True
