@@ -16,7 +16,7 @@ from lampi_colon.simulator.camera import View
 from lampi_colon.simulator.scope import TURNS, Scope
 
 SECONDS_ALLOWED = 90.0  # pushing all the way without a pause takes 20
-DEAD_ZONE = 0.15  # of the frame; of 0.03 to 0.27, it gave the darkest-point pilot fewest contacts
+DEAD_ZONE = 0.15  # a fraction of the frame; the best value from 0.03 to 0.27 for the darkest-point pilot
 
 
 def fly(scope: Scope, pilot: Callable[[View], str]) -> Scope:
@@ -31,7 +31,7 @@ def by_advice(scope: Scope, scenario: lampi.Scenario) -> Scope:
 
 
 def by_darkest_point(scope: Scope) -> Scope:
-    """This pilot is told where the field of view is. It never turns twice running, so it cannot dither."""
+    """This pilot is told where the field of view is. It never turns twice in a row, so it cannot dither."""
     turned = False
 
     def pilot(view: View) -> str:
@@ -45,7 +45,7 @@ def by_darkest_point(scope: Scope) -> Scope:
 
 
 def darkest_point(view: View) -> tuple[float, float]:
-    """Where the smoothed picture is darkest, in frames from the middle of the field of view."""
+    """Where the smoothed picture is darkest, in fractions of the frame from the middle of the view."""
     field = view.field.astype(np.float32)
     red = cv2.blur(view.image[..., 2] * field, (15, 15)) / (cv2.blur(field, (15, 15)) + 1e-6)
     mask = view.field.astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Sucar and Gillies' first experiment: which features of the dark region tell lumen and diverticula.
+"""Sucar and Gillies' first experiment: which features of the dark region identify lumen and diverticula.
 
     python scenarios/experiment_1.py [FOLDER [LABELS.csv]]
 

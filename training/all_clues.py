@@ -1,4 +1,4 @@
-"""The Lumen tree with every clue, before `lampi refine` took out those that repeat others.
+"""The Lumen tree with every clue, so that `lampi refine` can find the clues that repeat others.
 
 lampi refine training/all_clues.py --source LABELLED_FOLDER --labels training/train.csv --stills
 """
@@ -22,7 +22,10 @@ CLUES = {
 
 
 def lumen_tree(groups: list[str], learned: bool = True) -> lampi.Network:
-    """With these groups of clues. Beside the learned extractor they hang from Tunnel, which damps them."""
+    """The Lumen tree with these groups of clues.
+
+    With the learned extractor they are children of Tunnel, whose table weakens their evidence.
+    """
     parent = "Tunnel" if learned else "Lumen"
     clues = [
         lampi.Node(name, parents=parent, feature=feature, bins=bins)

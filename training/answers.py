@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 from views import View
 
-FINE = 24  # cells a side of the maps that answers are stored on
+FINE = 24  # cells per side of the maps that answers are stored on
 _POCKET_SPREAD = 0.035
 
 
 @dataclass
 class Answers:
-    """A row for each view. NaN is unknown."""
+    """The right answers, with one row per view. NaN means that the answer is unknown."""
 
     present: Tensor  # the probabilities of an opening and of a pocket
     places: Tensor  # a map for each of the two, which sums to 1 or is empty
@@ -49,7 +49,7 @@ def _blob(centre: np.ndarray, spread: np.ndarray) -> Tensor:
 
 
 def detection_loss(maps: Tensor, log_odds: Tensor, places: Tensor, present: Tensor) -> Tensor:
-    """Whether the thing is there and, if so, where."""
+    """The loss for saying whether an opening or pocket is in view and, if it is, where."""
     places = functional.normalize(places.flatten(1), p=1)
     misplaced = -(places * maps.flatten(1).log_softmax(1)).sum(1) * present.nan_to_num()
     wrong = functional.binary_cross_entropy_with_logits(log_odds, present.nan_to_num(), ~present.isnan())

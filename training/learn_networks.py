@@ -34,7 +34,7 @@ with (HERE / "out_of_fold.csv").open(encoding="utf-8") as file:
 
 @lampi.extractor(name="learned")
 def out_of_fold(frame: lampi.Frame, tissue: Tissue) -> Opinion:
-    """What a network that never saw this frame's label made of it."""
+    """The recorded opinion of a network that was trained without this frame's label."""
     numbers = OUT_OF_FOLD[frame.source]
     return opinion(tissue, numbers[:4], numbers[4:6], numbers[6:])
 
@@ -55,7 +55,7 @@ def flights(
 
 
 def thinned_flight(seed: int) -> Iterator[lampi.Frame]:
-    """Frames kept at uneven gaps and read at 25 a second, as a folder of frames from a video is."""
+    """Frames kept at uneven gaps and timed at 25 per second, like a folder of frames taken from a video."""
     rng = np.random.default_rng(seed)
     kept = (frame for frame in whole_flight(seed) if rng.random() < 0.22)
     return (attrs.evolve(frame, index=index, time=index / 25) for index, frame in enumerate(kept))
@@ -64,7 +64,7 @@ def thinned_flight(seed: int) -> Iterator[lampi.Frame]:
 def with_best_link(network: lampi.Network, moving: lampi.Observations) -> lampi.Network:
     """Give Lumen the persistence that has the lowest Brier score.
 
-    Rates counted from the labels would be far slower. They count a misleading view again in every frame.
+    Rates counted from the labels would be far slower, and would count a misleading view again per frame.
     """
 
     def linked(seconds: float) -> lampi.Network:
@@ -76,7 +76,7 @@ def with_best_link(network: lampi.Network, moving: lampi.Observations) -> lampi.
 
 def learned(scenario: lampi.Scenario, folder: str | Path) -> lampi.Network:
     real, moving = real_stills(scenario, folder), flights(scenario, LEARNING_SEEDS)
-    # Seed 1 taught the learned extractor, which would look too good on it.
+    # The learned extractor was trained on seed 1, so it would look too good on those stills.
     mixed = real + lampi.observe(scenario, stills(seed=2, frames=2000), stills=True)
     lessons = [
         (real, ["Lumen:tree"]),

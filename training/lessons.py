@@ -15,7 +15,7 @@ BATCH = 32
 
 
 def batch(views: list[View], rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
-    """Inputs; where each cell of their maps lies in the stored view; which cells show anything."""
+    """The augmented inputs, where each cell of their maps lies in the stored view, and the visible cells."""
     inputs, placements = zip(*(augmented(view, rng) for view in views), strict=True)
     pictures = torch.from_numpy(np.stack(inputs))
     affine = torch.from_numpy(np.stack(placements)).float()
@@ -59,7 +59,11 @@ def answer(
     wholes: Tensor,
     steps: int,
 ) -> None:
-    """The second lesson. Views are drawn by their `shares`; imitation goes on for the first `len(maps)`."""
+    """The second lesson, which learns the answers.
+
+    Views are sampled in proportion to their `shares`. The first `len(maps)` views are real ones, and on
+    those the student also goes on imitating the teacher.
+    """
     rng = np.random.default_rng(steps)
 
     def loss() -> Tensor:

@@ -33,7 +33,7 @@ class Calibrated(nn.Module):
 
 
 def publish(final: Student, students: list[Student], folds: list[list[View]]) -> None:
-    """Each of `students` never saw the labels of its fold, so they show how far to trust `final`."""
+    """Calibrate `final` on the outputs of `students`, each of which never saw the labels of its fold."""
     views = [view for fold in folds for view in fold]
     outputs = np.concatenate([_outputs(*pair) for pair in zip(students, folds, strict=True)])
     labels = np.array([view.label for view in views])

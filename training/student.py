@@ -21,7 +21,7 @@ class _Residual(nn.Module):
 
 
 class Student(nn.Module):
-    """96 pixels square in; 12 by 12 maps of the opening and of pockets, and a summary, out."""
+    """Takes a picture 96 pixels square. Gives 12 by 12 maps of the opening and of pockets, and a summary."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""DINOv2-small's description of each view, and small heads on it that label the unlabelled."""
+"""DINOv2-small's description of each view, and small heads on it that label the unlabelled views."""
 
 import numpy as np
 import torch

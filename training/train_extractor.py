@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class Course:
-    """The views and the teacher's knowledge of them: the labelled come first, then polyps, then made-up."""
+    """The views and what the teacher knows of them, in the order: labelled, polyps, simulated, blurred."""
 
     def __init__(self, labelled: list[View], polyps: list[View], tokens: torch.Tensor) -> None:
         rng = np.random.default_rng(0)
@@ -101,7 +101,7 @@ def main() -> None:
 
 
 def averaged(students: list[Student]) -> Student:
-    """Students that began alike can be averaged, so the folds' training is not thrown away."""
+    """Average the folds' weights, so that their training is not wasted. This works as they share a start."""
     states = [student.state_dict() for student in students]
     mean = new_student()
     mean.load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})

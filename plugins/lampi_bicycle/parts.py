@@ -22,7 +22,7 @@ JOINTS = {
 }
 TUBES = [("back", "seat"), ("crank", "seat"), ("crank", "head"), ("front", "head"), ("back", "crank")]
 TEMPLATE = SpringTemplate(JOINTS, [*TUBES, ("seat", "head"), ("back", "front")])
-LEAST_SUPPORT = 0.35  # a joint with less is missing
+LEAST_SUPPORT = 0.35  # a joint with less support counts as missing
 
 
 @attrs.frozen
@@ -31,7 +31,7 @@ class Wheel:
 
     where: lampi.Region
     radius: lampi.Uncertain
-    """As a share of the picture's side; the less support, the less certain."""
+    """The radius as a share of the picture's side. It is less certain when the support is low."""
     support: float
 
 
@@ -78,13 +78,13 @@ def wheels(edges: Edges, ellipses: Ellipses, most: int = 3) -> list[Assembly]:
 
 
 def _spacing(a: lampi.Region, b: lampi.Region) -> tuple[float, float, float]:
-    """The x and y differences in radii, and the smaller radius over the larger."""
+    """The x and y differences in radii, and the smaller radius divided by the larger."""
     across, down = 4 * abs(a.x - b.x) / (a.width + b.width), 4 * abs(a.y - b.y) / (a.height + b.height)
     return across, down, min(a.height, b.height) / max(a.height, b.height)
 
 
 def _promise(a: Ellipse, b: Ellipse) -> float:
-    """A rough rank, only to spare the network the hopeless pairs."""
+    """A rough score for a pair, used only to keep hopeless pairs away from the network."""
     across, down, ratio = _spacing(a.where, b.where)
     if not (2.1 < across < 7 and down < 2 and ratio > 0.55):
         return 0.0

@@ -13,7 +13,7 @@ _GLINT = np.ones((5, 5), np.uint8)
 @attrs.frozen
 class Clarity:
     sharpness: float
-    """Fine detail in the green channel, where vessels show, over its mean level."""
+    """Fine detail in the green channel, where vessels show, divided by that channel's mean level."""
     red_out: float
     """The share of the view that is strongly red or orange and has no detail."""
     glints: float

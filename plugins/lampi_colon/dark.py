@@ -7,17 +7,17 @@ import numpy as np
 import lampi
 from lampi_colon.field import Tissue, shrunk
 
-_LEVELS = (4, 8, 16, 32)  # nodes a side, from the top of the pyramid down
+_LEVELS = (4, 8, 16, 32)  # nodes per side, from the top of the pyramid down
 
 
 @attrs.frozen
 class DarkRegion:
     size: float
-    """The side of a square of its area, as a fraction of the view's."""
+    """The side of a square with the region's area, as a fraction of the view's side."""
     mean: float
-    """Its mean level over the view's."""
+    """The region's mean level, divided by the view's mean level."""
     variance: float
-    """Of its levels, on the same scale."""
+    """The variance of the region's levels, on the same scale as `mean`."""
     where: lampi.Region
 
 
@@ -25,8 +25,9 @@ class DarkRegion:
 def dark(tissue: Tissue, darkness: float = 0.25, unevenness: float = 0.12) -> DarkRegion:
     """Seed at the largest quadtree node that is dark and uniform, and merge its dark neighbours.
 
-    Dark is within `darkness` of the way from the darkest leaf to the view's mean: more gives a larger
-    region. Uniform is a standard deviation under `unevenness` of that way. The paper (1994) uses absolute
+    Both settings are fractions of the range from the darkest leaf to the view's mean level. A node is dark
+    if its mean lies in the lowest `darkness` of that range, so a higher value gives a larger region. It is
+    uniform if its standard deviation is under `unevenness` of the range. The paper (1994) uses absolute
     levels; ours are relative, because modern scopes set their own exposure.
     """
     levels = tissue.matte / np.float32(max(tissue.brightness, 1))

@@ -22,7 +22,7 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps noise in
 class Field:
     region: lampi.Region | None
     blank: bool
-    """No picture at all, or one of a single colour."""
+    """Whether the frame has no picture at all, or a picture of a single colour."""
     picture: Pixels
     """The region, stretched to a square."""
     mask: Pixels
@@ -51,9 +51,9 @@ class Tissue:
     brightness: float
     """The mean level of `matte`."""
     matte: Pixels
-    """The brightest channel without glints or text; beyond the view, the nearest tissue spread out."""
+    """The brightest channel, without glints or text. Pixels outside the view copy the nearest tissue."""
     log: Floats
-    """The logarithm of `matte`, in which a change of exposure is a constant."""
+    """The logarithm of `matte`, in which a change of exposure only adds a constant."""
     inside: Pixels
 
     def place(self, x: float, y: float, width: float = 0.0, height: float | None = None) -> lampi.Region:

@@ -16,7 +16,7 @@ class Folds:
     strength: float
     """How much edge lies on arcs about the centre."""
     concentric: float
-    """The same, over the amount of edge in the view."""
+    """`strength`, divided by the amount of edge in the view."""
     centre: lampi.Region
     votes: Floats
 
@@ -25,7 +25,7 @@ class Folds:
 def folds(tissue: Tissue, faint: float = 0.15) -> Folds:
     """Fold arcs and their common centre, where the normals of the edges meet.
 
-    Edges much stronger than `faint`, a change of log brightness a pixel, all count alike.
+    `faint` is a change of log brightness per pixel. Edges that are much stronger than it all count alike.
     """
     across = cv2.Sobel(tissue.log, -1, 1, 0, scale=1 / 8)
     down = cv2.Sobel(tissue.log, -1, 0, 1, scale=1 / 8)

@@ -10,8 +10,8 @@ from lampi_colon.folds import Folds
 from lampi_colon.shading import Vote
 
 _SIDE = 32
-_SCALES = (0.7, 1.6, 3.5, 8.0)  # of smoothing, in cells; each is the surroundings of those before
-_VIGNETTE = 0.06  # how far in from the rim it darkens the view
+_SCALES = (0.7, 1.6, 3.5, 8.0)  # blur widths in cells: two for a place, then two for its surroundings
+_VIGNETTE = 0.06  # the width of the dark band at the rim, as a fraction of the view's side
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
@@ -22,7 +22,7 @@ class Hollow:
     rim: float
     """Its distance from the edge of the view, as a fraction of the view's side."""
     support: float
-    """Its contrast, and the votes of shading and folds for its place, together."""
+    """Its contrast plus the votes that shading and folds give to its place."""
     where: lampi.Region
 
 
@@ -30,7 +30,7 @@ class Hollow:
 class Hollows:
     best: Hollow
     rival: Hollow | None
-    """The next best, apart from it and from the rim. Beside a lumen, it may be a diverticulum."""
+    """The best hollow that lies outside `best` and off the rim. Beside a lumen, it may be a diverticulum."""
 
 
 @lampi.extractor
@@ -60,6 +60,6 @@ def hollows(tissue: Tissue, vote: Vote, folds: Folds) -> Hollows:
 
 
 def _basin(log: Floats, at: tuple[int, int], depth: float) -> tuple[int, ...]:
-    """The box of what fills when the hollow at a cell is flooded to this depth."""
+    """The bounding box of the area that fills when the hollow at a cell is flooded to this depth."""
     flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
     return tuple(cv2.floodFill(log, None, at[::-1], 0, 10, max(depth, 0), flags)[3])

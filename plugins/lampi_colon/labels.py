@@ -22,7 +22,7 @@ def pockets(row: Row) -> list[tuple[float, ...]]:
 
 
 def in_opening(feature: str) -> Labeller:
-    """A region is a true one when its centre lies in the labelled box."""
+    """Label a node `yes` when the centre of this region feature lies in the labelled opening."""
 
     def label(row: Row, values: Mapping[str, Any]) -> bool | None:
         if row.get("view", "").casefold() in ("wall", "lost"):
@@ -47,7 +47,7 @@ def has_pocket(row: Row, _: object) -> bool | None:
 
 
 def has_only_a_pocket(row: Row, values: object) -> bool | None:
-    """The paper has one dark region a frame, so it cannot see a pocket beside the lumen."""
+    """The paper has one dark region per frame, so it cannot see a pocket beside the lumen."""
     return has_pocket(row, values) and not opening(row)
 
 

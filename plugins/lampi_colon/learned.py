@@ -18,15 +18,15 @@ MODEL = Path(__file__).with_name("learned.onnx")
 @attrs.frozen
 class Opinion:
     lumen: lampi.Likelihood
-    """Of `yes` and `no`: calibrated out of fold, with the training prior divided out."""
+    """The likelihood of `yes` and `no`, calibrated out of fold and with the training prior divided out."""
     weight: float
-    """The log of its ratio, for rules that must not act on a remembered belief alone."""
+    """The log likelihood ratio of `lumen`, for rules that must not act on a remembered belief alone."""
     pocket: float
-    """Log-odds, as is `lost`. The tables of the nodes that read them do their calibration."""
+    """This and `lost` are uncalibrated log-odds. The tables of the nodes that read them calibrate them."""
     lost: float
     opening: lampi.Region
     mouth: lampi.Region
-    """Of the likeliest pocket."""
+    """The mouth of the likeliest pocket."""
 
 
 def opinion(
@@ -56,7 +56,7 @@ class Learned:
 
 
 def standardised(picture: Pixels, mask: Pixels) -> Floats:
-    """The network's input, channels first: free of exposure and colour cast, zero off the view."""
+    """The network's input, channels first, without exposure or colour cast, and zero outside the view."""
     means = np.array(cv2.mean(picture, mask)[:3], np.float32)
     planes = np.array(cv2.split(picture), np.float32)
     planes -= means[:, None, None]
@@ -65,7 +65,7 @@ def standardised(picture: Pixels, mask: Pixels) -> Floats:
 
 
 def located(scores: Floats) -> tuple[float, float]:
-    """The centre of mass around the likeliest neighbourhood of a map of log weights, in its fractions."""
+    """The centre of mass around the peak of a map of log weights, in fractions of the map."""
     weights = np.exp(scores - scores.max())
     column, row = cv2.minMaxLoc(cv2.GaussianBlur(weights, (3, 3), 0, borderType=cv2.BORDER_CONSTANT))[3]
     left, top = max(column - 1, 0), max(row - 1, 0)

@@ -20,11 +20,11 @@ _FURTHEST = 6  # pixels: a point that seems to move further was lost
 @attrs.frozen
 class Motion:
     squeeze: float
-    """The fastest relative shrinking, a second, of any ring around the opening."""
+    """The fastest shrinking of any ring around the opening, as a share of its radius per second."""
     speed: float
-    """Of the shift of the picture, in views a second."""
+    """How fast the picture shifts, in widths of the view per second."""
     novelty: float
-    """One minus its correlation with the picture before: near 0 in smooth video, about 1 at a cut."""
+    """One minus the correlation with the previous picture: near 0 in smooth video, about 1 at a cut."""
 
 
 @lampi.extractor(name="motion", memory=1)

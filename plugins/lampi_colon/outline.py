@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 Box = tuple[int, int, int, int]  # left, top, width, height
 
-SIDE = 128  # frames are sampled on a square grid of this many points a side
+SIDE = 128  # frames are sampled on a square grid of this many points per side
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _WIDER_THAN_TEXT = np.ones((7, 7), np.uint8)
 _SMALLEST_VIEW = 0.04 * SIDE**2
@@ -50,7 +50,7 @@ def outline(image: Pixels, visible: NDArray[np.bool_] | None = None) -> tuple[Pi
 
 
 def _painted(sample: Pixels) -> tuple[Pixels, Pixels]:
-    """Masks of all that is unlike tissue, and of the part that is vivid green or blue."""
+    """Two masks: everything that is unlike tissue, and the part of it that is vivid green or blue."""
     blue, green, red = cv2.split(sample)
     cold = cv2.max(blue, green)
     brightest = cv2.max(red, cold)
@@ -75,7 +75,7 @@ def _patches(mask: Pixels, smallest: float) -> list[NDArray[np.int32]]:
 
 
 def _hull(tissue: Pixels) -> NDArray[np.int32] | None:
-    """The hull of the largest patch and of any like it: a banner may cut the view in two."""
+    """The hull of the largest patch and of those above or below it, since a banner may split the view."""
     patches = _patches(tissue, _SMALLEST_VIEW)
     if not patches:
         return None
@@ -86,8 +86,8 @@ def _hull(tissue: Pixels) -> NDArray[np.int32] | None:
 
 
 def _panels(vivid: Pixels) -> list[Box]:
-    """Boxes of the vivid patches that fill them, unlike dye or bile."""
-    vivid = cv2.morphologyEx(vivid, cv2.MORPH_CLOSE, _NEIGHBOURS)  # over their text
+    """The boxes of the vivid patches that are rectangular, as panels are and dye or bile is not."""
+    vivid = cv2.morphologyEx(vivid, cv2.MORPH_CLOSE, _NEIGHBOURS)  # closes the gaps that their text leaves
     boxes = [(cv2.boundingRect(patch), cv2.contourArea(patch)) for patch in _patches(vivid, _SMALLEST_INSET)]
     return [box for box, area in boxes if area > 0.7 * (box[2] - 1) * (box[3] - 1)]
 

@@ -13,7 +13,7 @@ from lampi_colon.voting import GRID, ballot, tally
 SIDE = 32
 _STEEPEST = 3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_SLOTS = 7  # of the pq histogram, a side
+_SLOTS = 7  # per side of the pq histogram
 _BALLOT = ballot(reach=0.25)
 
 
@@ -28,7 +28,7 @@ class Shading:
     y: Floats
     inside: Floats
     step: float
-    """The steepest slopes over the mean slope: high where depth jumps, as it does behind a fold."""
+    """The steepest slopes divided by the mean slope. It is high where depth jumps, as behind a fold."""
 
 
 @functools.cache
@@ -67,9 +67,9 @@ class Peak:
     number: float
     """The share of the view in the fullest slot."""
     distance: float
-    """Of that slot from the histogram's centre, in units of slope."""
+    """The distance of that slot from the histogram's centre, in units of slope."""
     difference: float
-    """In share, from the next fullest slot."""
+    """The share in the fullest slot minus the share in the next fullest."""
     where: lampi.Region
 
 
@@ -99,7 +99,10 @@ class Vote:
 
 @lampi.extractor
 def vote(tissue: Tissue, shading: Shading) -> Vote:
-    """Where the slopes lead. This departs from the paper: the histogram forgets where each slope was."""
+    """Find the place that the slopes point to.
+
+    This departs from the paper, whose histogram forgets where in the picture each slope was.
+    """
     a, b = shrunk(shading.a, GRID), shrunk(shading.b, GRID)
     limited = np.asarray(_STEEPEST / np.maximum(np.hypot(a, b), _STEEPEST), np.float32)
     votes = tally(a * limited, b * limited, _BALLOT)

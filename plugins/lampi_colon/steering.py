@@ -26,9 +26,10 @@ def clear_way(tissue: Tissue, share: float = 0.4) -> lampi.Region:
 def heading(
     opening: lampi.Region, way: lampi.Region, view: lampi.Region, lean: float = 0.25, ahead: float = 0.1
 ) -> str:
-    """`left`, `right`, `up` or `down`; or `ahead`, within that fraction of the view from its centre.
+    """The direction to steer: `left`, `right`, `up`, `down` or `ahead`.
 
-    The aim is the clear way, moved `lean` of the distance to the opening.
+    The aim is the clear way, moved toward the opening by the fraction `lean` of the distance between them.
+    The answer is `ahead` when the aim is within the fraction `ahead` of the view from its centre.
     """
     if not view.area:
         raise lampi.CannotLook

@@ -9,8 +9,9 @@ GRID = 16
 
 
 def ballot(reach: float, order: int = 1) -> Floats:
-    """For each offset between cells, the direction of `order` times its angle, fading over `reach` views.
+    """The weights for `tally`: for each offset between two cells, a vector at `order` times its angle.
 
+    The vectors get shorter with distance, by a factor of e per `reach` widths of the view.
     Order 1 suits arrows; order 2 suits lines, which point both ways and are given by their doubled angle.
     """
     offsets = np.arange(1 - GRID, GRID) / GRID

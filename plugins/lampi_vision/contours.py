@@ -24,8 +24,8 @@ class Edges:
     def support(self, contours: Array) -> Array:
         """The share of each contour that runs along an edge: 1 at best, under 0.15 by chance.
 
-        `contours` has shape (..., points, 2): evenly spaced x, y in pixels of `field`. The notes sum
-        gradient magnitudes; here they saturate, so that a faint wheel counts as much as a bold one.
+        `contours` has shape (..., points, 2): evenly spaced x, y in pixels of `field`. Yang and
+        Gillies sum gradient magnitudes; here they saturate, so a faint wheel counts as much as a bold one.
         """
         height, width = self.thin.shape
         x, y = np.moveaxis(contours.astype(np.float32), -1, 0)
@@ -44,7 +44,7 @@ class Edges:
 def edges(frame: lampi.Frame, side: int = 320, faint: float = 2.5) -> Edges:
     """The structure tensor of the three colour channels, for plugins that follow contours.
 
-    The frame is scaled to `side` pixels. A gradient of `faint` grey levels a pixel has half strength.
+    The frame is scaled to `side` pixels. A gradient of `faint` grey levels per pixel has half strength.
     """
     scaled = frame.scaled(side)
     image = cv2.GaussianBlur(scaled.image, (0, 0), 0.7)

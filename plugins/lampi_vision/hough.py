@@ -18,7 +18,7 @@ class Ellipse:
 
     where: lampi.Region
     peak: float
-    """Its votes in the Hough array for each pixel of its circumference."""
+    """Its votes in the Hough array, per pixel of its circumference."""
     support: float
     """The share of its outline that runs along an edge."""
 
@@ -75,7 +75,7 @@ def outlines(shapes: Array, segments: int = 64, lean: Array | float = 0.0) -> Ar
 
 @lampi.compiled
 def _peaks(voters: Array, shapes: Array, width: int, height: int) -> Array:
-    """The highest peaks for each shape: x, y, half width, half height, votes for each pixel of outline."""
+    """The highest peaks for each shape: x, y, half width, half height, votes per pixel of outline."""
     peaks = np.zeros((len(shapes), PEAKS_PER_SHAPE, 5))
     for at in range(len(shapes)):
         a, b = shapes[at]
@@ -92,7 +92,7 @@ def _peaks(voters: Array, shapes: Array, width: int, height: int) -> Array:
 
 @lampi.compiled
 def _vote(voters: Array, a: float, b: float, scale: np.float32, width: int, height: int) -> NDArray[np.int32]:
-    """The Hough array of centres for half axes `a` and `b`, at `scale` cells a pixel."""
+    """The Hough array of centres for half axes `a` and `b`, at `scale` cells per pixel."""
     # Cells are worked out apart from the counting, in a loop that the compiler can vectorise.
     cells = np.empty((2, voters.shape[1]), np.uint32)
     for at in range(voters.shape[1]):

@@ -18,7 +18,7 @@ WHOLE_FRAME = lampi.Region(0, 0, 1, 1)
 
 @attrs.frozen
 class Brightness:
-    """Of grey levels from 0 to 255."""
+    """The mean and variance of grey levels that run from 0 to 255."""
 
     mean: float
     variance: float
@@ -40,11 +40,11 @@ class Moments:
 
     where: lampi.Region
     area: float
-    """As a share of the frame."""
+    """The foreground's area, as a share of the frame."""
     elongation: float
     """0 for a disc or square, 1 for a line."""
     angle: float
-    """Of the long axis, in degrees clockwise from the horizontal, from -90 to 90."""
+    """The angle of the long axis, in degrees clockwise from the horizontal, from -90 to 90."""
     spread: float
     """Hu's first invariant: 0.159 for a disc, and more for every other shape."""
 
@@ -60,7 +60,7 @@ def brightness(frame: lampi.Frame, where: lampi.Region = WHOLE_FRAME) -> Brightn
 def texture(
     frame: lampi.Frame, where: lampi.Region = WHOLE_FRAME, step: int = 1, levels: int = 16
 ) -> Texture:
-    """How the grey `levels` of pixels `step` apart, across and down, go together."""
+    """Co-occurrence statistics of pixels that are `step` apart across or down, with `levels` grey levels."""
     grey = _grey(frame, where)
     if min(grey.shape) <= step:
         raise lampi.CannotLook

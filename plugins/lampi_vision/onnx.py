@@ -77,11 +77,12 @@ class OnnxDetector:
 
     `classes` names the model's classes in order, and `wanted` those to keep, by default all. `prior` is
     the score of a box that is no evidence either way: the share of true boxes in training. Of two boxes
-    whose intersection over union passes `overlap`, the weaker goes. The input is as for `onnx_classifier`.
+    whose intersection over union passes `overlap`, the weaker is dropped. The settings for the model's
+    input are those of `onnx_classifier`.
 
-    `layout` is that of the first output, in pixels of the input. `yolov8` has a column for each box: centre,
-    size, class scores. `yolov5` has a row: centre, size, objectness, class scores. `corners` has a row:
-    x0, y0, x1, y1, score, class.
+    `layout` describes the first output, whose boxes are in pixels of the input. `yolov8` has a column per
+    box: centre, size, class scores. `yolov5` has a row per box: centre, size, objectness, class scores.
+    `corners` has a row per box: x0, y0, x1, y1, score, class.
     """
 
     def __init__(
@@ -135,7 +136,7 @@ class OnnxDetector:
         expected = {"yolov8": 4 + count, "yolov5": 5 + count, "corners": 6}[self._layout]
         if rows.shape[1:] != (expected,):
             raise lampi.InputError(
-                f"{self._layout} with {count} classes has {expected} numbers a box, but the model's output "
+                f"{self._layout} with {count} classes has {expected} numbers per box, but the model's output "
                 f"has shape {output.shape}"
             )
         first, second = rows[:, :2], rows[:, 2:4]

@@ -12,7 +12,7 @@ import lampi
 
 @lampi.relation
 def distance(*parts: lampi.Region) -> float:
-    """Between the centres of two parts; of more, between the two that are furthest apart."""
+    """The distance between the centres of two parts. With more parts, it is the greatest such distance."""
     return max((math.hypot(a.x - b.x, a.y - b.y) for a, b in itertools.combinations(parts, 2)), default=0.0)
 
 
@@ -39,7 +39,7 @@ def surrounding(*parts: lampi.Region) -> bool:
 
 @lampi.relation
 def topology(a: lampi.Region, b: lampi.Region, tolerance: float = 0.02) -> str:
-    """How `a` lies to `b`: `surrounding`, `inside`, `overlapping`, `adjacent` or `apart`."""
+    """Where `a` lies relative to `b`: `surrounding`, `inside`, `overlapping`, `adjacent` or `apart`."""
     if surrounding(a, b):
         return "surrounding"
     if surrounding(b, a):

@@ -78,7 +78,7 @@ def test_mistakes_are_named(tmp_path):
         OnnxClassifier(**settings, states=("a", "b"), logits=False)(lampi.Frame(RED))
     with pytest.raises(lampi.InputError, match="2 classes"):
         OnnxClassifier(**settings, states=("a", "b", "c"), logits=True)(lampi.Frame(RED))
-    with pytest.raises(lampi.InputError, match="6 numbers a box"):
+    with pytest.raises(lampi.InputError, match="6 numbers per box"):
         OnnxDetector(**settings, classes=("a",), layout="corners")(lampi.Frame(RED))
     settings["model"].write_text("not a model")
     with pytest.raises(lampi.InputError, match="cannot load"):

@@ -154,7 +154,7 @@ def _turn(angle: Vector) -> Vector:
 
 
 def _centre_line(rng: np.random.Generator, rings: int, calibre: float) -> tuple[Vector, Vector]:
-    """Centres, and at each the two axes of its ring and the tangent."""
+    """The centre of each ring, and its three axes: two in the ring's plane, then the tangent."""
     bends = np.hstack([smooth_noise(rng, rings, 1, 50 / RING_SPACING) for _ in range(2)]) / 55
     # A bend tighter than the wall's radius would fold the wall through itself.
     bends /= np.maximum(1, np.linalg.norm(bends, axis=1, keepdims=True) * 1.9 * calibre)

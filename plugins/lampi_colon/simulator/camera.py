@@ -42,7 +42,7 @@ class Pose:
         return attrs.evolve(self, axes=np.array([right, np.cross(forward, right), forward]))
 
     def moved(self, step: Vector, colon: Colon, time: float) -> tuple[Self, float]:
-        """Moved by `step`, sliding along any wall in the way; and the gap to it (0 on contact)."""
+        """The pose after a `step` that slides along any wall, and its gap to the wall (0 on contact)."""
         along = colon.locate(self.position + step, self.along)
         position = colon.confine(self.position + step, along, time)
         gap = np.inf

@@ -11,7 +11,7 @@ from lampi_colon.simulator.camera import SIZE, Camera, Pose, unit
 from lampi_colon.simulator.truth import motion_labels, still_labels
 
 START = 40.0  # mm along the colon, clear of its closed end
-TOP_SPEED = 22.0  # mm a second
+TOP_SPEED = 22.0  # mm per second
 SECONDS_PER_COLON = 120
 STILLS_PER_COLON = 12
 
@@ -52,7 +52,7 @@ def stills(seed: int = 0, frames: int = 500, size: tuple[int, int] = SIZE) -> It
 
 
 def _unused_seed(rng: np.random.Generator) -> int:
-    """One far above those that people choose, so that learning never sees a colon kept for scoring."""
+    """A seed far above those that people choose, so that learning never sees a colon kept for scoring."""
     return int(rng.integers(2**32, 2**62))
 
 

@@ -6,8 +6,8 @@ from lampi_colon.simulator.anatomy import Colon
 from lampi_colon.simulator.camera import SIZE, Camera, Pose, View
 from lampi_colon.simulator.flights import START
 
-SPEED = 15.0  # mm a second, in or out
-TURN_RATE = np.radians(60)  # a second
+SPEED = 15.0  # mm per second, in or out
+TURN_RATE = np.radians(60)  # radians per second
 TREMOR = np.radians(3)  # the spread of the tip's drift after one second
 RELEASE = 1.0  # mm: a contact lasts until the tip is this far from the wall again
 TURNS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}

@@ -30,7 +30,7 @@ def still_labels(camera: Camera, pose: Pose, view: View) -> Labels:
 
 
 def motion_labels(camera: Camera, pose: Pose, view: View, time: float, speed: float) -> Labels:
-    """`closing` and `approaching`, for a tip that moves forward at `speed` mm a second."""
+    """`closing` and `approaching`, for a tip that moves forward at `speed` mm per second."""
     column, row = map(int, camera.look.centre)
     ahead = float(np.median(view.depth[row - 16 : row + 16, column - 16 : column + 16]))
     seconds_to_wall = ahead / max(speed, 1e-9)
