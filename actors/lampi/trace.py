@@ -6,19 +6,20 @@ from typing import Any, Unpack
 import attrs
 
 from lampi.errors import InputError
+from lampi.explain import hindsight
 from lampi.explain.conflict import CONFLICT, overall_conflict
-from lampi.explain.diff import Difference, compare
+from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode, episodes
 from lampi.explain.messages import Message, sent_messages
-from lampi.explain.sensitivity import Sensitivity, sensitivity
+from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, split_name, weigh
-from lampi.explain.whatif import EditableFrame, rejudged
-from lampi.explain.why import Why, why_believed, why_changed
+from lampi.explain.whatif import EditableFrame
+from lampi.explain.why import why_believed, why_changed
 from lampi.export.exporting import ExportOptions, export
 from lampi.files import StrPath
-from lampi.model.node import Finding
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
+from lampi.views.printable import PrintableDifference, PrintableSensitivity, PrintableWhy
 
 
 class Trace(TraceReader):
@@ -43,7 +44,7 @@ class Trace(TraceReader):
         against: str | None = None,
         *,
         depth: int = USUAL_DEPTH,
-    ) -> Why:
+    ) -> PrintableWhy:
         """Split the belief in `state` against another, by default the first against the second."""
         result = self[frame]
         split = weigh(self.model, self.slots, result, node, state, against, depth)
@@ -52,7 +53,7 @@ class Trace(TraceReader):
         if earlier is not None:
             [(_, belief)] = self.glimpses([earlier], split.node)
             before = earlier, float(belief[list(split.belief).index(split.state)])
-        return why_believed(self.model, result, split, before)
+        return PrintableWhy.of(why_believed(self.model, result, split, before))
 
     def why_changed(
         self,
@@ -63,7 +64,7 @@ class Trace(TraceReader):
         *,
         since: "int | Trace | None" = None,
         depth: int = USUAL_DEPTH,
-    ) -> Why:
+    ) -> PrintableWhy:
         """Split the change in a belief since the frame before, another frame, or this one in another run."""
         if isinstance(since, Trace):
             other, then, names = since, frame, (str(since.path), str(self.path))
@@ -74,15 +75,15 @@ class Trace(TraceReader):
         results = other[then], self[frame]
         new = weigh(self.model, self.slots, results[1], node, state, against, depth)
         old = weigh(other.model, other.slots, results[0], new.node, new.state, new.against, depth, new)
-        return why_changed(self.model, results, (old, new), names)
+        return PrintableWhy.of(why_changed(self.model, results, (old, new), names))
 
     def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
         """The result had these nodes had these states, numbers or likelihoods. None withdraws a finding."""
         return self._trial(frame).with_evidence(evidence)
 
-    def sensitivity(self, frame: int, node: str | None = None) -> Sensitivity:
+    def sensitivity(self, frame: int, node: str | None = None) -> PrintableSensitivity:
         """What would flip the decision, which findings conflict, and which missing one is worth most."""
-        return sensitivity(self._trial(frame), node)
+        return PrintableSensitivity.of(sensitivity(self._trial(frame), node))
 
     def in_conflict(self, frame: int) -> bool:
         """Whether the frame's findings are much less probable together than apart."""
@@ -91,9 +92,9 @@ class Trace(TraceReader):
     def _trial(self, frame: int) -> EditableFrame:
         return EditableFrame(self.model, self.layout, self[frame])
 
-    def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> Difference:
+    def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> PrintableDifference:
         """The set-up, decisions, beliefs and features that differ in another run of the same source."""
-        difference = compare(self, other, node, frame)
+        difference = PrintableDifference.of(compare(self, other, node, frame))
         name = split_name(other.model, node)
         if (
             frame is None
@@ -109,22 +110,11 @@ class Trace(TraceReader):
 
     def smoothed(self) -> Iterator[Result]:
         """Each result with its beliefs, and so its advice, given the later frames as well as the earlier."""
-        from lampi.inference.temporal import smoothed
-
-        for result, propagation in zip(self, smoothed(self.model, self._evidence()), strict=False):
-            yield rejudged(
-                self.model, self.layout, result, attrs.evolve(result.propagation, beliefs=propagation.beliefs)
-            )
+        return hindsight.smoothed(self)
 
     def most_probable_sequence(self) -> dict[int, Mapping[str, str]]:
         """By frame, the states of all nodes that are the most probable together over the whole run."""
-        from lampi.inference.temporal import most_probable_sequence
-
-        sequence = most_probable_sequence(self.model, self._evidence())
-        return dict(zip(self.frames, sequence, strict=False))
-
-    def _evidence(self) -> Iterator[tuple[Mapping[str, Finding], float | None]]:
-        return (({} if it.propagation.impossible else it.findings, it.elapsed) for it in self)
+        return hindsight.most_probable_sequence(self)
 
     def export(self, path: StrPath | None, **options: Unpack[ExportOptions]) -> None:
         """Write a table (.csv, .tsv, .jsonl; None prints it), an annotated .mp4 or .png, or a plot."""

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,11 +14,8 @@ from lampi.explain.why import Why
 from lampi.model.model import Model
 from lampi.model.rules import Values
 from lampi.results.result import Result
-from lampi.results.wording import Shown, decision, listed
+from lampi.results.wording import decision, listed
 from lampi.store.reader import TraceReader
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 _ROUNDING = 1e-9
 _WORST_FRAMES = 5
@@ -55,8 +52,8 @@ class Disagreement:
 
 
 @attrs.frozen
-class Difference(Shown):
-    """Two traces compared frame by frame. Print it."""
+class Difference:
+    """Two traces compared frame by frame."""
 
     traces: tuple[str, str]
     setup: tuple[str, ...]
@@ -77,11 +74,6 @@ class Difference(Shown):
     @property
     def same(self) -> bool:
         return not (self.decisions or self.beliefs or self.features or any(self.unmatched))
-
-    def __rich__(self) -> "RenderableType":
-        from lampi.views.difference import DifferenceView
-
-        return DifferenceView(self)
 
 
 def compare(

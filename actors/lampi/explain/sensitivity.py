@@ -1,7 +1,6 @@
 """How firm a frame's decision is: what would flip it, and which missing finding might."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
@@ -13,10 +12,7 @@ from lampi.explain.weights import split_name
 from lampi.explain.whatif import EditableFrame
 from lampi.model.table import Floats
 from lampi.results.result import Result
-from lampi.results.wording import Shown, decision
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+from lampi.results.wording import decision
 
 MOST_EDITS = 8
 _MOST_FLIPS = 3
@@ -45,8 +41,8 @@ class Worth:
 
 
 @attrs.frozen
-class Sensitivity(Shown):
-    """How firm one frame's decision is. Print it."""
+class Sensitivity:
+    """How firm one frame's decision is."""
 
     frame: int
     node: str
@@ -59,11 +55,6 @@ class Sensitivity(Shown):
     worth: tuple[Worth, ...]
     readings: Mapping[str, str]
     """The findings as they were, in words."""
-
-    def __rich__(self) -> "RenderableType":
-        from lampi.views.whatif import sensitivity_view
-
-        return sensitivity_view(self)
 
 
 def sensitivity(trial: EditableFrame, node: str | None = None) -> Sensitivity:

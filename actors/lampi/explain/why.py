@@ -1,7 +1,7 @@
 """The answer to "why?": a split belief, told in sentences, with the rule that gave the advice."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -10,12 +10,9 @@ from lampi.explain.weights import Contribution, Split
 from lampi.model.model import TARGET, Model
 from lampi.model.rules import Condition
 from lampi.results.result import Result
-from lampi.results.wording import Shown, believed, chance, decision, listed, signed
+from lampi.results.wording import believed, chance, decision, listed, signed
 from lampi.sensing.event import Event
 from lampi.sensing.region import Region
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 _SLIGHT = 0.05
 _MOST_REASONS = 3
@@ -47,8 +44,8 @@ class TriedRule:
 
 
 @attrs.frozen
-class Why(Split, Shown):
-    """Why a node has its belief in one frame or, if `since` is set, why the belief changed. Print it."""
+class Why(Split):
+    """Why a node has its belief in one frame or, if `since` is set, why the belief changed."""
 
     frame: int
     time: float
@@ -64,11 +61,6 @@ class Why(Split, Shown):
     events: tuple[Event, ...]
     regions: dict[str, Region]
     """The target, and the regions that the measurements came from."""
-
-    def __rich__(self) -> "RenderableType":
-        from lampi.views.why import WhyView
-
-        return WhyView(self)
 
 
 def why_believed(model: Model, result: Result, split: Split, before: tuple[int, float] | None) -> Why:

@@ -1,6 +1,6 @@
 """Drawing regions and results on a picture."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from lampi.sensing.region import Region
 from lampi.store.thumbnail import WHOLE, Thumbnail
 from lampi.views.picture import region_colours
 
-LEAST_WIDTH = 480
+_LEAST_WIDTH = 480
 _MOST_BARS = 6
 _PANEL, _INK, _FAINT, _BAR = "#14181d", "#f0f0f0", "#39424c", "#00afd7"
 
@@ -44,7 +44,20 @@ def draw_regions(
     return image
 
 
-def annotated(model: Model, result: Result, picture: Thumbnail, size: tuple[int, int]) -> Image.Image:
+def annotated_frames(
+    model: Model, frames: Iterable[tuple[Result, Thumbnail]]
+) -> Iterator[tuple[float, Image.Image]]:
+    """The time and the annotated picture of each frame. The first picture sets the size of all."""
+    size = None
+    for result, picture in frames:
+        if size is None:
+            height, width = picture.pixels.shape[:2]
+            half = max(_LEAST_WIDTH / max(width, height), 1) / 2  # encoders need even sides
+            size = max(2 * round(width * half), _LEAST_WIDTH), max(2 * round(height * half), 2)
+        yield result.time, _annotated(model, result, picture, size)
+
+
+def _annotated(model: Model, result: Result, picture: Thumbnail, size: tuple[int, int]) -> Image.Image:
     """The picture fitted into `size`, with its regions, above a panel of the advice and beliefs."""
     height, width = picture.pixels.shape[:2]
     ratio = min(size[0] / width, size[1] / height)

@@ -92,14 +92,3 @@ def plain(renderable: object) -> str:
     with console.capture() as captured:
         console.print(renderable)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
-
-
-class Shown:
-    """An answer that prints as its `__rich__` view does."""
-
-    def __str__(self) -> str:
-        return plain(self)
-
-    def as_record(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return dict(jsonable(self))

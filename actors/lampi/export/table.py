@@ -1,0 +1,41 @@
+"""A trace as the rows of a table."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from lampi.explain.hindsight import most_probable_sequence
+from lampi.explain.weights import split_name
+from lampi.files import StrPath
+from lampi.results.file import RecordWriter, writing_records
+from lampi.results.result import Result
+from lampi.results.wording import jsonable
+from lampi.store.reader import TraceReader
+
+
+def frame_records(
+    trace: TraceReader, results: Iterable[Result], node: str | None, most_probable: bool, features: bool
+) -> Iterator[dict[str, Any]]:
+    """The lines of a results file, with the most probable states and the measured values if asked for."""
+    shown = trace.layout.reported if node is None else [split_name(trace.model, node)]
+    sequence = most_probable_sequence(trace) if most_probable else None
+    measured = dict.fromkeys(each.feature for each in trace.model.nodes.values() if each.feature)
+    for result in results:
+        record = result.as_record()
+        record["beliefs"] = {name: trace.layout.belief(result.propagation.beliefs, name) for name in shown}
+        if sequence is not None:
+            if result.frame not in sequence:  # recorded since the export began
+                return
+            record["most_probable"] = {name: sequence[result.frame][name] for name in shown}
+        if features:
+            record["features"] = {name: jsonable(result.values.get(name)) for name in measured}
+        yield record
+
+
+def write_table(records: Iterable[dict[str, Any]], path: StrPath | None, as_json: bool) -> None:
+    """With no `path`, print CSV or, with `as_json`, JSON Lines."""
+    printing = contextlib.nullcontext(RecordWriter(sys.stdout, None if as_json else ","))
+    with printing if path is None else writing_records(path) as writer:
+        for record in records:
+            writer.add(record)

@@ -1,0 +1,31 @@
+"""Writing pictures as a video."""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL.Image import Image
+
+_TICKS_PER_SECOND = 90_000
+_USUAL_GAP = 0.04  # seconds between pictures whose own times do not advance
+
+
+def write_video(images: Iterator[tuple[float, Image]], path: Path) -> None:
+    """Encode as H.264. Each image comes with its time in seconds, and the video keeps those intervals."""
+    first = next(images)
+    tick = Fraction(1, _TICKS_PER_SECOND)
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", 25, {"preset": "veryfast", "crf": "20"})
+        stream.width, stream.height = first[1].size
+        stream.codec_context.time_base = tick
+        clock, before = -_USUAL_GAP, first[0]
+        for time, image in itertools.chain([first], images):
+            clock += time - before if time - before > 2 * tick else _USUAL_GAP
+            before = time
+            frame = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
+            frame.pts, frame.time_base = round(clock * _TICKS_PER_SECOND), tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

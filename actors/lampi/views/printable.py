@@ -1,0 +1,44 @@
+"""The answers that a `Trace` returns: the plain data of `explain`, joined to the view that draws it."""
+
+from typing import Any, Self
+
+import attrs
+from rich.console import RenderableType
+
+from lampi.explain.diff import Difference
+from lampi.explain.sensitivity import Sensitivity
+from lampi.explain.why import Why
+from lampi.results.wording import jsonable, plain
+from lampi.views.difference import DifferenceView
+from lampi.views.whatif import sensitivity_view
+from lampi.views.why import WhyView
+
+
+class Printable:
+    """An answer that `print` shows as the command does, and that rich shows in colour."""
+
+    @classmethod
+    def of(cls, answer: attrs.AttrsInstance) -> Self:
+        return cls(**attrs.asdict(answer, recurse=False))
+
+    def __str__(self) -> str:
+        return plain(self)
+
+    def as_record(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return dict(jsonable(self))
+
+
+class PrintableWhy(Why, Printable):
+    def __rich__(self) -> RenderableType:
+        return WhyView(self)
+
+
+class PrintableSensitivity(Sensitivity, Printable):
+    def __rich__(self) -> RenderableType:
+        return sensitivity_view(self)
+
+
+class PrintableDifference(Difference, Printable):
+    def __rich__(self) -> RenderableType:
+        return DifferenceView(self)
