@@ -12,7 +12,7 @@ from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode, episodes
 from lampi.explain.messages import Message, sent_messages
 from lampi.explain.sensitivity import sensitivity
-from lampi.explain.weights import USUAL_DEPTH, split_name, weigh
+from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
 from lampi.explain.why import why_believed, why_changed
 from lampi.export.exporting import ExportOptions, export
@@ -33,7 +33,7 @@ class Trace(TraceReader):
         sent = sent_messages(self.slots, self[frame])
         if node is None:
             return sent
-        names = set(self.model.copies.get(node) or [self.model.split.nodes[node].name])
+        names = set(self.layout.reached_by(node))
         return [message for message in sent if names & {message.sender, message.receiver, *message.over}]
 
     def why(
@@ -47,7 +47,7 @@ class Trace(TraceReader):
     ) -> PrintableWhy:
         """Split the belief in `state` against another, by default the first against the second."""
         result = self[frame]
-        split = weigh(self.model, self.slots, result, node, state, against, depth)
+        split = weigh(self.layout, self.slots, result, node, state, against, depth)
         earlier = None if result.elapsed is None else self.neighbour(frame, backwards=True)
         before = None
         if earlier is not None:
@@ -73,40 +73,37 @@ class Trace(TraceReader):
         else:
             raise InputError(f"frame {self[frame].frame} is the first, so nothing has changed yet")
         results = other[then], self[frame]
-        new = weigh(self.model, self.slots, results[1], node, state, against, depth)
-        old = weigh(other.model, other.slots, results[0], new.node, new.state, new.against, depth, new)
+        new = weigh(self.layout, self.slots, results[1], node, state, against, depth)
+        old = weigh(other.layout, other.slots, results[0], new.node, new.state, new.against, depth, new)
         return PrintableWhy.of(why_changed(self.model, results, (old, new), names))
 
     def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
         """The result had these nodes had these states, numbers or likelihoods. None withdraws a finding."""
-        return self._trial(frame).with_evidence(evidence)
+        return self._editable(frame).with_evidence(evidence)
 
     def sensitivity(self, frame: int, node: str | None = None) -> PrintableSensitivity:
         """What would flip the decision, which findings conflict, and which missing one is worth most."""
-        return PrintableSensitivity.of(sensitivity(self._trial(frame), node))
+        return PrintableSensitivity.of(sensitivity(self._editable(frame), node))
 
     def in_conflict(self, frame: int) -> bool:
         """Whether the frame's findings are much less probable together than apart."""
-        return overall_conflict(self._trial(frame)) > CONFLICT
+        return overall_conflict(self._editable(frame)) > CONFLICT
 
-    def _trial(self, frame: int) -> EditableFrame:
-        return EditableFrame(self.model, self.layout, self[frame])
+    def _editable(self, frame: int) -> EditableFrame:
+        return EditableFrame(self.layout, self[frame])
 
     def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> PrintableDifference:
         """The set-up, decisions, beliefs and features that differ in another run of the same source."""
         difference = PrintableDifference.of(compare(self, other, node, frame))
-        name = split_name(other.model, node)
-        if (
-            frame is None
-            or not difference.beliefs
-            or self.layout.states.get(name) != other.layout.states[name]
-        ):
+        name = other.layout.resolve(node)
+        ours, theirs = self.layout.nodes.get(name), other.layout.nodes[name]
+        if frame is None or not difference.beliefs or ours is None or ours.states != theirs.states:
             return difference
         return attrs.evolve(difference, why=other.why_changed(frame, name, since=self))
 
     def episodes(self, node: str | None = None) -> Iterator[Episode]:
         """Stretches of one interpretation or, given a `node`, of one most believed state."""
-        return episodes(self.model, self, node)
+        return episodes(self.layout, self, node)
 
     def smoothed(self) -> Iterator[Result]:
         """Each result with its beliefs, and so its advice, given the later frames as well as the earlier."""

@@ -98,3 +98,15 @@ def test_smoothing_and_the_most_probable_sequence_equal_enumeration(tmp_path):
         sequence = [states["Lamp"] for states in trace.most_probable_sequence().values()]
     assert off == pytest.approx(weights @ paths / weights.sum())
     assert sequence == [("on", "off")[state] for state in paths[weights.argmax()]]
+
+
+def test_a_finding_on_one_copy_of_a_shared_leaf_is_explained_and_edited_by_itself(tmp_path):
+    roots = [lampi.Node(name, ["y", "n"], table=[0.4, 0.6]) for name in "AB"]
+    tables = {"A": [[0.9, 0.1], [0.2, 0.8]], "B": [[0.3, 0.7], [0.6, 0.4]]}
+    network = lampi.Network([*roots, lampi.Node("Leaf", ["y", "n"], table=tables)])
+    with lampi.open_trace(record_evidence(tmp_path / "t.db", network, [{"Leaf@A": "y"}])) as trace:
+        assert [(name, it.state) for name, it in trace.why(0).measurements()] == [("Leaf@A", "y")]
+        assert list(trace.sensitivity(0).flips[0].changes) == ["Leaf@A"]
+        beliefs = trace.what_if(0, {"Leaf@B": "y"}).beliefs
+        assert (beliefs["A"]["y"], beliefs["B"]["y"]) == pytest.approx((0.36 / 0.48, 0.12 / 0.48))
+        assert trace.diff(trace).same

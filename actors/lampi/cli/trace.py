@@ -34,11 +34,10 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Sum up a run, or show one frame's beliefs, findings and values."""
-    from lampi.explain.weights import split_name
     from lampi.views.overview import frame_record, frame_view, run_record, run_view
 
     with _open(path) as opened:
-        name = split_name(opened.model, node)
+        name = opened.layout.resolve(node)
         if frame is None:
             _print(run_record(opened) if as_json else run_view(opened, name), as_json)
         elif as_json:
@@ -110,7 +109,7 @@ def messages(
 
     with _open(path) as opened:
         sent = opened.messages(_or_last(opened, frame), node)
-        _print(sent if as_json else message_table(sent, opened.model), as_json)
+        _print(sent if as_json else message_table(sent, opened.layout), as_json)
 
 
 @trace.command()

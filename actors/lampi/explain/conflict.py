@@ -23,24 +23,24 @@ class Conflict:
     log_ratio: float
 
 
-def overall_conflict(trial: EditableFrame) -> float:
+def overall_conflict(frame: EditableFrame) -> float:
     """The measure over all of a frame's findings."""
-    expected = trial.propagate({}, past=False).beliefs
+    expected = frame.propagate({}, past=False).beliefs
     apart = 0.0
-    for name, finding in trial.result.findings.items():
-        for copy in trial.model.copies[name]:
-            belief = expected[trial.layout.spans[copy]]
+    for name, finding in frame.result.findings.items():
+        for node in frame.layout.reached_by(name):
+            belief = expected[frame.layout.spans[node]]
             probability = float(belief @ finding if isinstance(finding, np.ndarray) else belief[finding])
             apart += math.log(max(probability, math.ulp(0)))
-    return apart - trial.propagate(trial.result.findings, past=False).log_evidence
+    return apart - frame.propagate(frame.result.findings, past=False).log_evidence
 
 
-def conflicting_pairs(trial: EditableFrame) -> list[Conflict]:
+def conflicting_pairs(frame: EditableFrame) -> list[Conflict]:
     """Worst first. The five findings that fit the rest least are tried against every other."""
-    findings = trial.result.findings
+    findings = frame.result.findings
 
     def log_chance(*names: str) -> float:
-        return trial.propagate({name: findings[name] for name in names}, past=False).log_evidence
+        return frame.propagate({name: findings[name] for name in names}, past=False).log_evidence
 
     alone = {name: each for name in findings if (each := log_chance(name)) > -math.inf}
     misfit = {name: alone[name] + log_chance(*(it for it in alone if it != name)) for name in alone}

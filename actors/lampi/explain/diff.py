@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.explain.weights import split_name
 from lampi.explain.why import Why
 from lampi.model.model import Model
 from lampi.model.rules import Values
+from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import decision, listed
 from lampi.store.reader import TraceReader
@@ -96,7 +96,7 @@ def compare(
                 widest = max(widest, abs(p - q))
         if widest:
             worst = heapq.nlargest(_WORST_FRAMES, [*worst, (widest, -one.frame)])
-        for name, size, old, new in _unequal(_inputs(first.model, one), _inputs(second.model, other)):
+        for name, size, old, new in _unequal(_inputs(first.layout, one), _inputs(second.layout, other)):
             features.setdefault(name, Gap(name)).add(one.frame, size, old, new)
         said = decision(one.interpretation, one.advice), decision(other.interpretation, other.advice)
         if decisions and (decisions[-1].end, decisions[-1].first, decisions[-1].second) == (previous, *said):
@@ -123,8 +123,8 @@ def _common_states(first: TraceReader, second: TraceReader, node: str | None) ->
     """Each state that both runs have, with its place in their beliefs. The second of two is left out."""
     names = [name for name in first.layout.reported if name in second.layout.spans]
     common = []
-    for name in names if node is None else [split_name(second.model, split_name(first.model, node))]:
-        here, there = (trace.model.split.nodes[name].states for trace in (first, second))
+    for name in names if node is None else [second.layout.resolve(first.layout.resolve(node))]:
+        here, there = (trace.layout.nodes[name].states for trace in (first, second))
         for at, state in enumerate(here[:1] if len(here) == len(there) == 2 else here):
             if state in there:
                 places = (
@@ -145,13 +145,11 @@ def _paired(first: TraceReader, second: TraceReader) -> Iterator[tuple[Result, R
             yield one, other
 
 
-def _inputs(model: Model, result: Result) -> Values:
+def _inputs(layout: BeliefLayout, result: Result) -> Values:
     """The plugins' values, and the findings that came from outside."""
-    given = ((name, result.findings[name]) for name in result.outside if name in result.findings)
-    told = {
-        name: it.tolist() if isinstance(it, np.ndarray) else model.nodes[name].states[it]
-        for name, it in given
-    }
+    findings = result.findings
+    given = ((layout.input_of(name, findings), findings[name]) for name in result.outside if name in findings)
+    told = {node.name: it.tolist() if isinstance(it, np.ndarray) else node.states[it] for node, it in given}
     return {**result.values, **told}
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from lampi.explain.weights import split_name
-from lampi.model.model import Model
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
@@ -27,10 +25,10 @@ class Episode:
     peak_frame: int
 
 
-def episodes(model: Model, results: Iterable[Result], node: str | None = None) -> Iterator[Episode]:
+def episodes(layout: BeliefLayout, results: Iterable[Result], node: str | None = None) -> Iterator[Episode]:
     """By interpretation; given a `node`, or with no rules, by the state of that node or of the subject."""
-    layout, watched = BeliefLayout.of(model), split_name(model, node)
-    by_rules = node is None and any(rule.interpretation for rule in model.rules)
+    rules, watched = layout.model.rules, layout.resolve(node)
+    by_rules = node is None and any(rule.interpretation for rule in rules)
 
     def belief(result: Result, name: str) -> dict[str, float]:
         return layout.belief(result.propagation.beliefs, name)
@@ -40,7 +38,7 @@ def episodes(model: Model, results: Iterable[Result], node: str | None = None) -
 
     def grounds(result: Result) -> tuple[str, str]:
         """The belief that the rule wants high, or else the most believed state."""
-        tests = model.rules[result.rule].when if by_rules and result.rule is not None else ()
+        tests = rules[result.rule].when if by_rules and result.rule is not None else ()
         high = (test.belief for test in tests if test.belief and test.comparison in (">", ">="))
         return next(high, (watched, leading(result)))
 

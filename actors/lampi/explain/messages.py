@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from lampi.inference.record import Slot
-from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
 
@@ -44,9 +44,9 @@ def log(probabilities: Floats) -> Floats:
         return np.log(probabilities)
 
 
-def connected(model: Model, start: str) -> list[Node]:
-    """The nodes of `model.split` that can be reached from `start`, along links in either direction."""
-    nodes, children = model.split.nodes, model.split.children
+def connected(layout: BeliefLayout, start: str) -> list[Node]:
+    """The nodes that can be reached from `start`, along links in either direction."""
+    nodes, children = layout.nodes, layout.children
     part, seen = [start], {start}
     for name in part:  # grows as it is walked
         reached = [other for other in (*nodes[name].parents, *children[name]) if other not in seen]
@@ -56,20 +56,18 @@ def connected(model: Model, start: str) -> list[Node]:
 
 
 class TreeTerms:
-    """The factors of each node's belief in a tree, as logarithms. Names are those of `model.split`.
+    """The factors of each node's belief in a tree, as logarithms.
 
     They are read from the recorded λ and π. A tree with several links in time sends neither, so there they
     are worked out from the findings, as for a frame with no past.
     """
 
-    def __init__(self, model: Model, slots: Sequence[Slot], result: Result) -> None:
-        self._nodes, self._children = model.split.nodes, model.split.children
+    def __init__(self, layout: BeliefLayout, slots: Sequence[Slot], result: Result) -> None:
+        self._nodes, self._children = layout.nodes, layout.children
         self._result = result
         self._slots = {(slot.kind, slot.sender, slot.receiver): slot for slot in slots}
         findings = {} if result.propagation.impossible else result.findings
-        self._findings = {
-            copy: it for name, it in findings.items() for copy in model.copies.get(name, [name])
-        }
+        self._findings = {node: it for name, it in findings.items() for node in layout.reached_by(name)}
         self.message = functools.cache(self._message)
 
     def collect(self, part: Sequence[Node]) -> None:

@@ -11,6 +11,7 @@ from lampi.model.model import Model
 from lampi.model.node import Finding, Node
 from lampi.model.rules import Values
 from lampi.model.values import Likelihood, Uncertain
+from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import spoken
 from lampi.sensing.region import Region
@@ -20,6 +21,8 @@ from lampi.sensing.region import Region
 class Provenance:
     """Where one node's evidence came from in one frame."""
 
+    name: str = attrs.field(repr=False)
+    """The name of the finding. One finding may reach several nodes."""
     feature: str | None
     """None if the finding came from the caller or an evidence file."""
     value: Any
@@ -53,18 +56,20 @@ class Provenance:
         )
 
 
-def provenance_of(node: Node, result: Result) -> Provenance | None:
+def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance | None:
     """None if the node has no finding and none was expected."""
+    node = layout.input_of(name, result.findings)
     finding = result.findings.get(node.name)
     state, likelihood = _observed(node, finding)
     if node.feature is None or node.name in result.outside:
-        return None if finding is None else Provenance(None, None, state, likelihood)
+        return None if finding is None else Provenance(node.name, None, None, state, likelihood)
     parts = list(Feature.parse(node.feature).parts())
     plugins = tuple(dict.fromkeys(part.plugin for part in reversed(parts)))
     events = [
         event for event in result.events if event.kind in ("failure", "timeout") and event.subject in plugins
     ]
     return Provenance(
+        name=node.name,
         feature=node.feature,
         value=result.values.get(node.feature),
         state=state,

@@ -8,7 +8,6 @@ import numpy as np
 from lampi.explain.conflict import Conflict, conflicting_pairs, overall_conflict
 from lampi.explain.messages import scaled
 from lampi.explain.provenance import provenance_of
-from lampi.explain.weights import split_name
 from lampi.explain.whatif import EditableFrame
 from lampi.model.table import Floats
 from lampi.results.result import Result
@@ -57,33 +56,33 @@ class Sensitivity:
     """The findings as they were, in words."""
 
 
-def sensitivity(trial: EditableFrame, node: str | None = None) -> Sensitivity:
+def sensitivity(frame: EditableFrame, node: str | None = None) -> Sensitivity:
     """The decision is the rules' or, given a `node` or with no rules, the most believed state."""
-    judge, result = _Judge(trial, node), trial.result
-    measured = {name: provenance_of(trial.model.nodes[name], result) for name in result.findings}
+    judge, result = _Judge(frame, node), frame.result
+    measured = {name: provenance_of(frame.layout, name, result) for name in result.findings}
     return Sensitivity(
         frame=result.frame,
         node=judge.node,
         decision=judge.decision(result),
         flips=tuple(judge.smallest_flips()),
-        conflict=overall_conflict(trial),
-        conflicts=tuple(conflicting_pairs(trial)),
+        conflict=overall_conflict(frame),
+        conflicts=tuple(conflicting_pairs(frame)),
         worth=tuple(sorted(judge.worth(), key=lambda worth: -worth.bits)),
         readings={name: measurement.reading for name, measurement in measured.items() if measurement},
     )
 
 
 class _Judge:
-    def __init__(self, trial: EditableFrame, node: str | None) -> None:
-        self._trial, self._nodes, self._findings = trial, trial.model.nodes, trial.result.findings
-        self.node = split_name(trial.model, node)
-        self._by_rules = node is None and bool(trial.model.rules)
-        self._decided = self.decision(trial.result)
+    def __init__(self, frame: EditableFrame, node: str | None) -> None:
+        self._frame, self._nodes, self._findings = frame, frame.inputs, frame.result.findings
+        self.node = frame.layout.resolve(node)
+        self._by_rules = node is None and bool(frame.layout.model.rules)
+        self._decided = self.decision(frame.result)
 
     def decision(self, result: Result) -> str:
         if self._by_rules:
             return decision(result.interpretation, result.advice)
-        return f"{self.node} is {self._trial.layout.states[self.node][self._leading(result)]}"
+        return f"{self.node} is {self._frame.layout.nodes[self.node].states[self._leading(result)]}"
 
     def smallest_flips(self) -> Iterator[Flip]:
         """The fewest findings to alter, each moved the fewest bins.
@@ -112,26 +111,26 @@ class _Judge:
         nodes = list(self._nodes.values())
         for node in [it for it in nodes if it.feature] or [it for it in nodes if it.name != self.node]:
             states = () if node.name in self._findings else range(len(node.states))
-            outcomes = [self._trial.edited({node.name: state}) for state in states]
+            outcomes = [self._frame.edited({node.name: state}) for state in states]
             if outcomes := [it for it in outcomes if not it.propagation.impossible]:
                 chances = scaled(np.array([it.propagation.log_evidence for it in outcomes]))
-                beliefs = np.array([self._trial.belief(it, self.node) for it in outcomes])
+                beliefs = np.array([self._frame.belief(it, self.node) for it in outcomes])
                 bits = _entropy(chances @ beliefs) - chances @ [_entropy(belief) for belief in beliefs]
                 flips = chances @ [self._flips(it) for it in outcomes]
                 yield Worth(node.name, max(float(bits), 0.0), float(flips))
 
     def _leading(self, result: Result) -> int:
-        return int(self._trial.belief(result, self.node).argmax())
+        return int(self._frame.belief(result, self.node).argmax())
 
     def _flips(self, result: Result) -> bool:
         return self.decision(result) != self._decided
 
     def _aims(self) -> Iterator[_Aim]:
-        result = self._trial.result
+        result = self._frame.result
         if not self._by_rules:
             yield self.node, self._leading(result), False
             return
-        for test in (test for rule in self._trial.model.rules for test in rule.when):
+        for test in (test for rule in self._frame.layout.model.rules for test in rule.when):
             if test.belief and test.belief[0] in result.beliefs:
                 node, state = test.belief
                 yield node, self._nodes[node].index(state), result.beliefs[node][state] < test.limit
@@ -140,7 +139,7 @@ class _Judge:
         node, state, rise = aim
 
         def progress(way: _Tried) -> float:
-            belief = self._trial.belief(way[1], node)  # 1 - p would round to 0 where p is nearly certain
+            belief = self._frame.belief(way[1], node)  # 1 - p would round to 0 where p is nearly certain
             return float(belief[state] if rise else np.delete(belief, state).sum())
 
         return max(ways, key=progress)[0]
@@ -153,7 +152,7 @@ class _Judge:
             for other in (None, *range(len(self._nodes[name].states)))
             if np.ndim(self._findings[name]) or other != self._findings[name]
         )
-        return [(way, it) for way in ways if not (it := self._trial.edited(way)).propagation.impossible]
+        return [(way, it) for way in ways if not (it := self._frame.edited(way)).propagation.impossible]
 
     def _tightened(self, way: _Tried) -> _Tried:
         """Each change drawn back as far as the flip allows, since the search made it as large as it could."""

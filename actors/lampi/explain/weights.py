@@ -11,7 +11,6 @@ from lampi.errors import InputError
 from lampi.explain.messages import TreeTerms, connected, log
 from lampi.explain.provenance import Provenance, provenance_of
 from lampi.inference.record import Slot
-from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
 from lampi.results.layout import BeliefLayout
@@ -91,7 +90,7 @@ class Split:
 
 
 def weigh(
-    model: Model,
+    layout: BeliefLayout,
     slots: Sequence[Slot],
     result: Result,
     node: str | None = None,
@@ -101,18 +100,17 @@ def weigh(
     like: Split | None = None,
 ) -> Split:
     """Split a belief. `depth` levels of children are split in turn, between the states that `like` has."""
-    name = split_name(model, node)
-    scales = _Scales(model, slots, result, connected(model, name))
-    return scales.split(name, scales.pair(name, state, against), min(depth, MOST_DEPTH), like)
+    name = layout.resolve(node)
+    weigher = _Weigher(layout, slots, result, connected(layout, name))
+    return weigher.split(name, weigher.pair(name, state, against), min(depth, MOST_DEPTH), like)
 
 
-class _Scales:
+class _Weigher:
     """Weighs one frame's evidence in one connected `part` of a network."""
 
-    def __init__(self, model: Model, slots: Sequence[Slot], result: Result, part: list[Node]) -> None:
-        self._model, self._result = model, result
-        self._layout = BeliefLayout.of(model)
-        self._terms = TreeTerms(model, slots, result)
+    def __init__(self, layout: BeliefLayout, slots: Sequence[Slot], result: Result, part: list[Node]) -> None:
+        self._layout, self._result = layout, result
+        self._terms = TreeTerms(layout, slots, result)
         self._is_tree = sum(len(node.parents) for node in part) < len(part)
         self._links = 0 if result.elapsed is None else sum(node.link is not None for node in part)
         self._part = part
@@ -121,7 +119,7 @@ class _Scales:
 
     def pair(self, name: str, state: str | None, against: str | None) -> tuple[int, int]:
         """The positions of two states. Beside one that is named stands the most believed of the others."""
-        node = self._model.split.nodes[name]
+        node = self._layout.nodes[name]
         if len(node.states) < 2:
             raise InputError(f"node {name!r} has one state, so there is nothing to weigh it against")
         if state is None and against is None:
@@ -136,7 +134,7 @@ class _Scales:
         return first, second
 
     def split(self, name: str, pair: tuple[int, int], depth: int, like: Split | None) -> Split:
-        node = self._model.split.nodes[name]
+        node = self._layout.nodes[name]
         prior, terms, posterior = (
             self._added(name, pair, depth, like) if self._is_tree else self._withdrawn(name, pair)
         )
@@ -148,14 +146,14 @@ class _Scales:
     def _added(self, name: str, pair: tuple[int, int], depth: int, like: Split | None) -> _Terms:
         odds = functools.partial(_odds, pair=pair)
         prior, own = self._terms.prior(name), self._terms.evidence(name)
-        children = self._model.split.children[name]
+        children = self._layout.children[name]
         lambdas = {child: self._terms.message("lambda", child, name) for child in children}
         below = sum(lambdas.values(), own)
         terms, posterior = [], odds(prior + below)
         if self._links > 1:  # they carry one joint belief, whose weight is what it adds to all the rest
             alone, posterior = posterior, odds(log(self._belief(name)))
             terms.append(Contribution(PAST, "carried", _less(posterior, alone)))
-        elif self._links and self._model.split.nodes[name].link:
+        elif self._links and self._layout.nodes[name].link:
             prediction = self._terms.prediction(name)
             terms.append(Contribution(PAST, "carried", _less(odds(prediction), odds(prior))))
             posterior = odds(prediction + below)
@@ -169,8 +167,8 @@ class _Scales:
         return odds(prior), terms, posterior
 
     def _within(self, name: str, depth: int, like: Split | None) -> Split | None:
-        node = self._model.split.nodes[name]
-        if depth < 1 or len(node.states) < 2 or not (self._model.split.children[name] or node.link):
+        node = self._layout.nodes[name]
+        if depth < 1 or len(node.states) < 2 or not (self._layout.children[name] or node.link):
             return None
         if like and {like.state, like.against} <= set(node.states):
             return self.split(name, (node.index(like.state), node.index(like.against)), depth, like)
@@ -186,19 +184,14 @@ class _Scales:
 
         def odds(kept: Iterable[str], elapsed: float | None) -> float:
             some = {node: findings[node] for node in kept}
-            beliefs = propagate(self._model, some, elapsed, result.propagation.carried_in).beliefs
+            beliefs = propagate(self._layout.model, some, elapsed, result.propagation.carried_in).beliefs
             return _odds(log(beliefs[self._layout.spans[name]]), pair)
 
         terms = [Contribution(PAST, "carried", _less(posterior, odds(findings, None)))] if self._links else []
-        originals = (self._layout.originals[node.name] for node in self._part)
-        for node in {node.name: node for node in originals}.values():
-            if measurement := provenance_of(node, result):
-                rest = (
-                    odds(findings.keys() - {node.name}, result.elapsed)
-                    if node.name in findings
-                    else posterior
-                )
-                terms.append(Contribution(node.name, "finding", _less(posterior, rest), measurement))
+        measured = (self._measurement(node.name) for node in self._part)
+        for given, measurement in {it.name: it for it in measured if it}.items():
+            rest = odds(findings.keys() - {given}, result.elapsed) if given in findings else posterior
+            terms.append(Contribution(given, "finding", _less(posterior, rest), measurement))
         return odds([], None), terms, posterior
 
     def _belief(self, name: str) -> Floats:
@@ -209,17 +202,7 @@ class _Scales:
         return first, second
 
     def _measurement(self, name: str) -> Provenance | None:
-        return provenance_of(self._layout.originals[name], self._result)
-
-
-def split_name(model: Model, node: str | None) -> str:
-    """The name in `model.split` of the node that was asked for: the subject, if none was."""
-    name = model.subject if node is None else node
-    if name in model.nodes and model.nodes[name].shared:
-        raise InputError(
-            f"{name!r} is a shared leaf; name one of its copies: {', '.join(model.copies[name])}"
-        )
-    return model.split.nodes[name].name
+        return provenance_of(self._layout, name, self._result)
 
 
 def _odds(logs: Floats, pair: tuple[int, int]) -> float:

@@ -1,5 +1,6 @@
 """What might have been in one frame, found by running its inference again."""
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +10,7 @@ import attrs
 from lampi.errors import ImpossibleEvidence
 from lampi.inference.record import Propagation
 from lampi.model.bins import Bins
-from lampi.model.model import Model
+from lampi.model.model import Model, Nodes
 from lampi.model.node import Finding, Node
 from lampi.model.rules import Rule, Values, first_holding
 from lampi.model.table import Floats
@@ -27,13 +28,17 @@ class EditableFrame:
     A rule that reads an altered node's feature sees the change; other features are not worked out again.
     """
 
-    model: Model
     layout: BeliefLayout
     result: Result
 
+    @functools.cached_property
+    def inputs(self) -> Nodes:
+        """The nodes whose findings can be edited."""
+        return self.layout.inputs(self.result.findings)
+
     def with_evidence(self, evidence: Mapping[str, Any]) -> Result:
         """The result had these nodes had these states, numbers or likelihoods."""
-        edits = {name: self.model.nodes[name].finding(value) for name, value in evidence.items()}
+        edits = {name: self.inputs[name].finding(value) for name, value in evidence.items()}
         numbers = {name: value for name, value in evidence.items() if isinstance(value, int | float)}
         result = self.edited(edits, numbers)
         if result.propagation.impossible:
@@ -45,20 +50,20 @@ class EditableFrame:
         findings = {name: it for name, it in {**self.result.findings, **edits}.items() if it is not None}
         values = dict(self.result.values)
         for name, finding in edits.items():
-            node = self.model.nodes[name]
+            node = self.inputs[name]
             if node.feature and finding is None:
                 values.pop(node.feature, None)
             elif node.feature and isinstance(finding, int):
                 old = (numbers or {}).get(name, values.get(node.feature))
                 values[node.feature] = _value_for(node, finding, old)
         result = attrs.evolve(self.result, findings=findings, values=values)
-        return rejudged(self.model, self.layout, result, self.propagate(findings))
+        return rejudged(self.layout.model, self.layout, result, self.propagate(findings))
 
     def propagate(self, findings: Mapping[str, Finding], past: bool = True) -> Propagation:
         from lampi.inference.temporal import propagate  # loads numba
 
         elapsed = self.result.elapsed if past else None
-        return propagate(self.model, findings, elapsed, self.result.propagation.carried_in)
+        return propagate(self.layout.model, findings, elapsed, self.result.propagation.carried_in)
 
     def belief(self, result: Result, node: str) -> Floats:
         return result.propagation.beliefs[self.layout.spans[node]]

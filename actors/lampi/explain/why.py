@@ -76,9 +76,7 @@ def why_believed(model: Model, result: Result, split: Split, before: tuple[int, 
         sentences.append(f"What speaks most for {winner} is {listed(pros)}.")
     if cons:
         sentences.append(f"For {loser}, there is {listed(cons)}.")
-    if missing := list(
-        dict.fromkeys(name.partition("@")[0] for name, it in split.measurements() if it.missing)
-    ):
+    if missing := list(dict.fromkeys(it.name for _, it in split.measurements() if it.missing)):
         sentences.append(f"{listed(missing)} could not be measured.")
     return _told(model, result, split, None, sentences)
 

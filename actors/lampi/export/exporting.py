@@ -51,7 +51,7 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
     if path is None or suffix in _TABLES:
         extras = options.get("most_probable", False), options.get("features", False)
         records = (
-            map(jsonable, episodes(trace.model, results, node))
+            map(jsonable, episodes(trace.layout, results, node))
             if options.get("events")
             else frame_records(trace, results, node, *extras)
         )

@@ -9,7 +9,6 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from lampi.explain.weights import split_name
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 
@@ -26,7 +25,7 @@ _STYLE: dict[Any, Any] = {
 def plot_beliefs(trace: TraceReader, results: Iterable[Result], node: str | None, path: Path) -> None:
     """A panel for `node`, or for the subject and a few more nodes, under a strip of interpretations."""
     others = trace.layout.reported if node is None else ()
-    names = list(dict.fromkeys([split_name(trace.model, node), *others]))[:_MOST_NODES]
+    names = list(dict.fromkeys([trace.layout.resolve(node), *others]))[:_MOST_NODES]
     columns = np.r_[tuple(trace.layout.spans[name] for name in names)]
     rows = [(it.frame, it.time, it.interpretation, it.propagation.beliefs[columns]) for it in results]
     frames, times, said, beliefs = zip(*rows, strict=True)
@@ -43,7 +42,7 @@ def plot_beliefs(trace: TraceReader, results: Iterable[Result], node: str | None
         if any(said):
             strip.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=8, frameon=False)
         for name, panel in zip(names, panels, strict=True):
-            states = trace.model.split.nodes[name].states
+            states = trace.layout.nodes[name].states
             own = list(itertools.islice(curves, len(states)))
             for state, curve in list(zip(states, own, strict=True))[
                 : 1 if len(states) == 2 else _MOST_STATES

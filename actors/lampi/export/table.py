@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lampi.explain.hindsight import most_probable_sequence
-from lampi.explain.weights import split_name
 from lampi.files import StrPath
 from lampi.results.file import RecordWriter, writing_records
 from lampi.results.result import Result
@@ -18,7 +17,7 @@ def frame_records(
     trace: TraceReader, results: Iterable[Result], node: str | None, most_probable: bool, features: bool
 ) -> Iterator[dict[str, Any]]:
     """The lines of a results file, with the most probable states and the measured values if asked for."""
-    shown = trace.layout.reported if node is None else [split_name(trace.model, node)]
+    shown = trace.layout.reported if node is None else [trace.layout.resolve(node)]
     sequence = most_probable_sequence(trace) if most_probable else None
     measured = dict.fromkeys(each.feature for each in trace.model.nodes.values() if each.feature)
     for result in results:

@@ -38,13 +38,13 @@ def answer(tab: str, position: Position) -> Callable[[], RenderableType]:
 
 def chosen_regions(position: Position) -> dict[str, Region]:
     """The target, and the regions that the chosen node and those beneath it were measured in."""
-    model, result = position.trace.model, position.result
+    layout, result = position.trace.layout, position.result
     assert result
     beneath, cited = [position.node], {TARGET}
     seen = set(beneath)
     for name in beneath:  # grows as it is walked
-        beneath += [child for child in model.split.children[name] if child not in seen]
-        seen.update(model.split.children[name])
-        if measurement := provenance_of(position.trace.layout.originals[name], result):
+        beneath += [child for child in layout.children[name] if child not in seen]
+        seen.update(layout.children[name])
+        if measurement := provenance_of(layout, name, result):
             cited.update(measurement.regions)
-    return {name: region for name, region in regions_in(model, result.values).items() if name in cited}
+    return {name: region for name, region in regions_in(layout.model, result.values).items() if name in cited}

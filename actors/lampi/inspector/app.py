@@ -258,10 +258,10 @@ class Inspector(App[None]):
             in_sight = position.lines.get(
                 message.receiver if message.kind == "pi" else message.sender, in_sight
             )
-            said = text(message_route(message), "   ", message_values(message, self._trace.model))
+            said = text(message_route(message), "   ", message_values(message, self._trace.layout))
             self.query_one("#heading", Static).update(said)
         pane.show(
-            NetworkView(self._trace.model, position.result, messages, position.sent), position.line, in_sight
+            NetworkView(self._trace.layout, position.result, messages, position.sent), position.line, in_sight
         )
 
     def _draw_answer(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from lampi.explain.weights import split_name
 from lampi.results.result import Result
 from lampi.trace import Trace
 from lampi.views.network import outline
@@ -15,9 +14,9 @@ class Position:
     def __init__(self, trace: Trace, frame: int | None, node: str | None) -> None:
         self.trace = trace
         self.span = trace.span
-        self.branches = outline(trace.model)
+        self.branches = outline(trace.layout)
         self.lines = {branch.node: at for at, branch in enumerate(self.branches)}
-        self.line = self.lines[split_name(trace.model, node)]
+        self.line = self.lines[trace.layout.resolve(node)]
         self.result: Result | None = None if frame is None else trace[frame]
         self.sent: int | None = None
         """How many of the frame's messages have been stepped through; None when not stepping."""
@@ -74,7 +73,7 @@ class Position:
 
     def edit(self, by: int) -> None:
         """Take the chosen node's finding round: as recorded, withdrawn, then each state."""
-        node = self.trace.layout.originals[self.node]
+        node = self.trace.layout.input_of(self.node, self.result.findings if self.result else ())
         choices = ["", None, *node.states]  # no state is named ""
         self.edits[node.name] = choices[(choices.index(self.edits.get(node.name, "")) + by) % len(choices)]
         if self.edits[node.name] == "":

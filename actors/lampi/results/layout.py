@@ -1,25 +1,33 @@
-"""Finding one node's belief among those of a whole frame, which lie end to end in one array."""
+"""The boundary between a network as its author wrote it and the ordinary network that a frame is solved on.
+
+The two differ only in shared leaves. Inference gives a shared leaf a separate copy under each parent, named
+`Leaf@Parent`, and each copy has its own belief and messages, while one finding reaches them all. Code that
+reads results asks a `BeliefLayout` to translate names, and otherwise sees only ordinary nodes.
+"""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import attrs
 
-from lampi.model.model import Model
+from lampi.errors import InputError
+from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
 from lampi.model.table import Floats
 
 
 @attrs.frozen
 class BeliefLayout:
-    """Where each node of `model.split` lies in a propagation's beliefs."""
+    """The nodes that have beliefs, and where each belief lies in the single array of a propagation."""
 
+    model: Model
+    """The network as it was written, with its rules."""
+    nodes: Nodes
+    children: Mapping[str, tuple[str, ...]]
     spans: Mapping[str, slice]
-    states: Mapping[str, tuple[str, ...]]
-    originals: Mapping[str, Node]
-    """The node of the model that each one is, or is a copy of."""
     reported: tuple[str, ...]
     """The nodes that a result reports: all but the measured leaves that no rule names."""
+    _leaf_of_copy: Mapping[str, str]
 
     @classmethod
     def of(cls, model: Model) -> "BeliefLayout":
@@ -28,15 +36,49 @@ class BeliefLayout:
         tested = {test.belief[0] for rule in model.rules for test in rule.when if test.belief}
         measured = {it.name for it in nodes if it.feature and it.parents and not children[it.name]} - tested
         return cls(
+            model,
+            model.split.nodes,
+            children,
             {node.name: slice(end - len(node.states), end) for node, end in zip(nodes, ends, strict=True)},
-            {node.name: node.states for node in nodes},
-            {copy: model.nodes[name] for name, copies in model.copies.items() for copy in copies},
             tuple(node.name for node in nodes if node.name not in measured),
+            {copy: name for name, copies in model.copies.items() for copy in copies if copy != name},
         )
 
     def belief(self, beliefs: Floats, node: str) -> dict[str, float]:
-        return dict(zip(self.states[node], beliefs[self.spans[node]].tolist(), strict=True))
+        return dict(zip(self.nodes[node].states, beliefs[self.spans[node]].tolist(), strict=True))
 
     def named(self, beliefs: Floats) -> dict[str, dict[str, float]]:
-        """`Result.beliefs`."""
+        """The beliefs of the reported nodes, as `Result.beliefs` holds them."""
         return {node: self.belief(beliefs, node) for node in self.reported}
+
+    def reached_by(self, name: str) -> tuple[str, ...]:
+        """The nodes that a user's name stands for. A finding of that name reaches each of them."""
+        return self.model.copies.get(name) or (self.nodes[name].name,)
+
+    def resolve(self, name: str | None) -> str:
+        """The one node that a user asked about, or the subject if they named none."""
+        name = self.model.subject if name is None else name
+        nodes = self.reached_by(name)
+        if len(nodes) > 1:
+            raise InputError(f"{name!r} is a shared leaf; name one of its copies: {', '.join(nodes)}")
+        return nodes[0]
+
+    def input_of(self, node: str, findings: Container[str]) -> Node:
+        """The node under whose name `node` gets its finding, in a frame with these findings.
+
+        For a copy that is its shared leaf, unless the frame gives findings to the copies one by one.
+        """
+        leaf = self._leaf_of_copy.get(node, node)
+        if leaf != node and any(copy in findings for copy in self.reached_by(leaf)):
+            return self.nodes[node]
+        return self.model.nodes[leaf]
+
+    def inputs(self, findings: Container[str]) -> Nodes:
+        """All the nodes that have, or could have, a finding in such a frame."""
+        found = (self.input_of(node, findings) for node in self.nodes)
+        return Nodes({node.name: node for node in found}.values())
+
+
+def name_under(parent: str | None, node: str) -> str:
+    """What to call a node that is shown beneath its parent, where a copy needs only the name of its leaf."""
+    return node.removesuffix(f"@{parent}")

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lampi.explain.messages import Message
-from lampi.model.model import Model
+from lampi.results.layout import BeliefLayout
 from lampi.results.wording import counted
 from lampi.views.text import text
 
@@ -20,9 +20,9 @@ def message_route(message: Message) -> Text:
     return text(SIGNS.get(message.kind, message.kind), f" {sender} → {message.receiver}")
 
 
-def message_values(message: Message, model: Model) -> Text:
+def message_values(message: Message, layout: BeliefLayout) -> Text:
     """The largest few entries, with their states."""
-    nodes = model.split.nodes
+    nodes = layout.nodes
     states = (nodes[name if name in nodes else name.removesuffix("[-1]")].states for name in message.over)
     values = message.values
     largest = set(
@@ -41,8 +41,8 @@ def message_values(message: Message, model: Model) -> Text:
     )
 
 
-def message_table(messages: Iterable[Message], model: Model) -> Table:
+def message_table(messages: Iterable[Message], layout: BeliefLayout) -> Table:
     table = Table("tick", "message", "scaled to sum to 1", box=None, pad_edge=False, header_style="dim")
     for message in messages:
-        table.add_row(f"{message.tick:>4}", message_route(message), message_values(message, model))
+        table.add_row(f"{message.tick:>4}", message_route(message), message_values(message, layout))
     return table

@@ -9,8 +9,7 @@ from rich.text import Text
 
 from lampi.explain.messages import Message
 from lampi.explain.provenance import provenance_of
-from lampi.model.model import Model
-from lampi.results.layout import BeliefLayout
+from lampi.results.layout import BeliefLayout, name_under
 from lampi.results.result import Result
 from lampi.results.wording import chance
 from lampi.views.beliefs import belief_bar
@@ -23,7 +22,7 @@ _LONGEST_NAME = 30
 
 @attrs.frozen
 class Branch:
-    """A node of `model.split`, hung under its first parent."""
+    """One line of the outline: a node under its first parent, and the `guide` of lines to its left."""
 
     node: str
     parent: str | None
@@ -31,15 +30,13 @@ class Branch:
 
     @property
     def label(self) -> str:
-        return self.node.removesuffix(f"@{self.parent}")
+        return name_under(self.parent, self.node)
 
 
-def outline(model: Model) -> list[Branch]:
+def outline(layout: BeliefLayout) -> list[Branch]:
     """Depth first, starting with the subject's tree."""
-    nodes, children = model.split.nodes, model.split.children
-    roots = sorted(
-        (name for name, node in nodes.items() if not node.parents), key=lambda it: it != model.subject
-    )
+    nodes, children, subject = layout.nodes, layout.children, layout.model.subject
+    roots = sorted((name for name, node in nodes.items() if not node.parents), key=lambda it: it != subject)
     waiting = [(Branch(name, None, ""), "") for name in reversed(roots)]
     branches = []
     while waiting:
@@ -56,11 +53,10 @@ class NetworkView:
     """With `sent`, it shows the moment at which only that many of the `messages` have been sent."""
 
     def __init__(
-        self, model: Model, result: Result, messages: Sequence[Message] = (), sent: int | None = None
+        self, layout: BeliefLayout, result: Result, messages: Sequence[Message] = (), sent: int | None = None
     ) -> None:
-        self._model, self._result, self._stepping = model, result, sent is not None
-        self._layout = BeliefLayout.of(model)
-        self.branches = outline(model)
+        self._layout, self._result, self._stepping = layout, result, sent is not None
+        self.branches = outline(layout)
         self._name_width = min(max(len(it.guide) + cell_len(it.label) for it in self.branches), _LONGEST_NAME)
         done = messages[:sent]
         self._latest = done[-1] if done else None
@@ -102,8 +98,8 @@ class NetworkView:
                 yield " ", ""
 
     def _state(self, branch: Branch, width: int) -> Text:
-        node = self._model.split.nodes[branch.node]
-        measured = provenance_of(self._layout.originals[node.name], self._result)
+        node = self._layout.nodes[branch.node]
+        measured = provenance_of(self._layout, node.name, self._result)
         others = text((f"  also from {', '.join(node.parents[1:])}", "dim") if node.parents[1:] else "")
         if measured and (measured.state is not None or node.name not in self._result.beliefs):
             return text((measured.reading, TROUBLE if measured.missing else ""), others)

@@ -59,7 +59,7 @@ def frame_view(trace: TraceReader, result: Result, node: str | None, picture: Th
         parts += ["", Picture(picture.pixels, regions_in(trace.model, result.values), picture.view)]
     if node:
         return Group(*parts, "", BeliefBars({node: trace.layout.belief(result.propagation.beliefs, node)}))
-    parts += ["", NetworkView(trace.model, result)]
+    parts += ["", NetworkView(trace.layout, result)]
     values = Table.grid(padding=(0, 2))
     for name, value in result.values.items():
         values.add_row(text((name, "dim")), text(spoken(value)))
@@ -77,7 +77,7 @@ def run_record(trace: TraceReader) -> dict[str, Any]:
         "first_frame": min(trace.span[:1], default=None),
         "last_frame": min(trace.span[-1:], default=None),
         "network": trace.model.name,
-        "nodes": trace.layout.states,
+        "nodes": {name: node.states for name, node in trace.layout.nodes.items()},
         "decisions": [dict(zip(decisions, row, strict=True)) for row in trace.decision_counts()],
         "events": [dict(zip(events, row, strict=True)) for row in trace.event_counts()],
         "summary": trace.summary,
@@ -85,10 +85,10 @@ def run_record(trace: TraceReader) -> dict[str, Any]:
 
 
 def frame_record(trace: TraceReader, result: Result, node: str | None) -> dict[str, Any]:
-    measured = ((name, provenance_of(each, result)) for name, each in trace.model.nodes.items())
+    measured = (provenance_of(trace.layout, name, result) for name in trace.layout.nodes)
     return result.as_record() | {
         "beliefs": {node: trace.layout.belief(result.propagation.beliefs, node)} if node else result.beliefs,
-        "findings": {name: measurement for name, measurement in measured if measurement},
+        "findings": {measurement.name: measurement for measurement in measured if measurement},
         "values": result.values,
         "log_evidence": result.propagation.log_evidence,
         "events": result.events,

@@ -9,6 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from lampi.explain.weights import Contribution, Split
+from lampi.results.layout import name_under
 from lampi.results.wording import believed, counted, listed, signed
 from lampi.views.text import AGAINST, FOR, TROUBLE, fitted, text
 
@@ -167,4 +168,4 @@ def _prior_name(split: Split) -> str:
 
 
 def _name(term: Contribution, split: Split) -> str:
-    return "own finding" if term.kind == "evidence" else term.source.removesuffix(f"@{split.node}")
+    return "own finding" if term.kind == "evidence" else name_under(split.node, term.source)

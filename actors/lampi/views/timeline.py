@@ -41,7 +41,7 @@ class Timeline:
             return
         shares = [self.share(column, options.max_width) for column in range(options.max_width)]
         swatches = (text(("  ■ ", colour), (name, "dim")) for name, colour in _colours(self.trace).items())
-        key = text((f"P({self.node}={self.trace.layout.states[self.node][0]})", "bold"), *swatches)
+        key = text((f"P({self.node}={self.trace.layout.nodes[self.node].states[0]})", "bold"), *swatches)
         ends = text((f" frames {self.frames[0]}-{self.frames[-1]}", "dim"))
         yield fitted(key, max(options.max_width - ends.cell_len, 1)) + ends
         yield from _chart(self, options.max_width)
