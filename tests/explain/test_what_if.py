@@ -100,11 +100,12 @@ def test_smoothing_and_the_most_probable_sequence_equal_enumeration(tmp_path):
     assert sequence == [("on", "off")[state] for state in paths[weights.argmax()]]
 
 
-def test_a_finding_on_one_copy_of_a_shared_leaf_is_explained_and_edited_by_itself(tmp_path):
+def test_a_finding_on_one_copy_of_a_shared_leaf_is_explained_and_edited_by_itself(tmp_path, lampi_command):
     roots = [lampi.Node(name, ["y", "n"], table=[0.4, 0.6]) for name in "AB"]
     tables = {"A": [[0.9, 0.1], [0.2, 0.8]], "B": [[0.3, 0.7], [0.6, 0.4]]}
-    network = lampi.Network([*roots, lampi.Node("Leaf", ["y", "n"], table=tables)])
-    with lampi.open_trace(record_evidence(tmp_path / "t.db", network, [{"Leaf@A": "y"}])) as trace:
+    lampi.Network([*roots, lampi.Node("Leaf", ["y", "n"], table=tables)]).save(tmp_path / "n.toml")
+    assert lampi_command("query", tmp_path / "n.toml", "Leaf@A=y", "--trace", tmp_path / "t.db")[0] == 0
+    with lampi.open_trace(tmp_path / "t.db") as trace:
         assert [(name, it.state) for name, it in trace.why(0).measurements()] == [("Leaf@A", "y")]
         assert list(trace.sensitivity(0).flips[0].changes) == ["Leaf@A"]
         beliefs = trace.what_if(0, {"Leaf@B": "y"}).beliefs
