@@ -4,6 +4,8 @@ import gzip
 import itertools
 import random
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pyagrum
@@ -145,6 +147,18 @@ def test_uai_functions_that_are_not_conditional_tables_keep_their_product(read, 
         *(x for node in nodes for x in (node.table, list(map(int, (*node.parents, node.name))))), range(5)
     )
     assert joint == pytest.approx(product / product.sum())
+
+
+def test_a_uai_variable_in_no_function_is_uniform(read):
+    assert read("a.uai", "MARKOV 2 2 3 1 1 0 2 1 3").nodes["1"].table == pytest.approx([1 / 3] * 3)
+
+
+def test_reading_conditional_tables_does_not_load_numba(tmp_path):
+    paths = [tmp_path / f"a.{suffix}" for suffix in ("toml", "bif", "xmlbif", "net", "xdsl", "uai")]
+    for path in paths:
+        write_model(two_parents(), path)
+    script = "import sys, lampi.formats.files as f; [*map(f.read_model, sys.argv[1:])]; print(*sys.modules)"
+    assert "numba" not in subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split()
 
 
 @pytest.mark.parametrize(

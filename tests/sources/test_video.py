@@ -165,6 +165,13 @@ def test_a_file_that_is_no_video_is_refused(tmp_path, name, content):
         open_source(tmp_path / name)
 
 
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = write_video(tmp_path / "clip.avi", 3, "mpeg4")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert list(map(number_in, read(path)[0])) == [0, 1, 2]
+
+
 def test_a_start_past_the_end_is_refused(tmp_path):
     with pytest.raises(lampi.InputError, match="no frames in the range"):
         read(write_video(tmp_path / "clip.mp4", 5), start=5)

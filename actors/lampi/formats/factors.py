@@ -1,8 +1,6 @@
 """A product of functions that are not conditional tables, rewritten as a Bayesian network."""
 
-import heapq
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -21,7 +19,7 @@ def conditionals(sizes: Sequence[int], factors: Sequence[Factor]) -> Iterator[Fa
 
     Variables are summed out one by one, and each takes as parents the neighbours that it has then.
     """
-    order = list(_elimination(sizes, [scope for scope, _ in factors]))
+    order = _families(sizes, [scope for scope, _ in factors])
     ranks = {family[-1]: rank for rank, family in enumerate(order)}
     buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 
@@ -47,39 +45,26 @@ def conditionals(sizes: Sequence[int], factors: Sequence[Factor]) -> Iterator[Fa
         yield family, normalised(weights)
 
 
-def _elimination(sizes: Sequence[int], scopes: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
-    """Each variable after its neighbours, in a greedy order that adds few links."""
-    neighbours: dict[int, set[int]] = {variable: set() for variable in range(len(sizes))}
-    for scope in scopes:
-        for one, other in itertools.permutations(scope, 2):
-            neighbours[one].add(other)
+def _families(sizes: Sequence[int], scopes: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """In the order of elimination, each variable's remaining neighbours and then the variable itself."""
+    from lampi.minimum_fill import eliminate  # it loads numba, which no other network file needs
 
-    def cost(variable: int) -> tuple[float, int, int]:
-        near = neighbours[variable]
-        if len(near) > MOST_PARENTS:
-            return math.inf, 0, variable
-        links = sum(len(near - neighbours[each]) - 1 for each in near)
-        return links, math.prod(sizes[each] for each in near), variable
-
-    queue, entries = sorted(map(cost, neighbours)), 0
-    while queue:
-        queued = heapq.heappop(queue)
-        variable = queued[2]
-        if variable not in neighbours:
-            continue
-        if (now := cost(variable)) > queued:
-            heapq.heappush(queue, now)
-            continue
-        near = neighbours.pop(variable)
-        entries += now[1] * sizes[variable]
-        if len(near) > MOST_PARENTS or entries > MOST_TABLE_ENTRIES:
-            raise TooLarge(
-                "its functions are not conditional tables, and an equal Bayesian network needs more than "
-                f"{MOST_TABLE_ENTRIES:,} table entries"
-            )
-        for each in near:
-            neighbours[each] |= near - {each}
-            neighbours[each].discard(variable)
-        for each in near:
-            heapq.heappush(queue, cost(each))
-        yield (*sorted(near), variable)
+    count = len(sizes)
+    scopes = [*scopes, *((variable,) for variable in range(count))]  # a variable may be in no function
+    packed = np.cumsum([0, *map(len, scopes)]), np.fromiter(itertools.chain(*scopes), np.int64)
+    (starts, members), entries = eliminate(
+        np.array(sizes, np.int64),
+        packed,
+        tables=np.arange(len(scopes)),
+        fixed=np.zeros(count, bool),
+        weights=np.ones(count, np.int64),
+        bias=np.ones(count),
+        limit=float(MOST_TABLE_ENTRIES),
+    )
+    buckets = [members[start:end].tolist() for start, end in itertools.pairwise(starts)]
+    if entries > MOST_TABLE_ENTRIES or any(len(bucket) > MOST_PARENTS + 1 for bucket in buckets):
+        raise TooLarge(
+            "its functions are not conditional tables, and an equal Bayesian network needs more than "
+            f"{MOST_TABLE_ENTRIES:,} table entries"
+        )
+    return [(*sorted(neighbours), variable) for variable, *neighbours in buckets]

@@ -3,10 +3,9 @@
 import itertools
 import json
 import re
+import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
-
-import tomli
 
 from lampi.errors import InvalidNetwork, unknown
 from lampi.model.bins import Bins
@@ -51,7 +50,7 @@ _RULE_KEYS: _Keys = {"when": _TEXTS, "interpretation": _TEXT, "advice": _TEXT}
 
 def loads(text: str) -> Model:
     try:
-        document = tomli.loads(text)
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidNetwork(f"not valid TOML: {error}") from None
     version = document.get("format")

@@ -10,6 +10,7 @@ from lampi.errors import TooLarge
 from lampi.inference import elimination, splitting
 from lampi.inference.arrays import Flags, Ints, Scopes
 from lampi.inference.factors import Factors, ints, pack, unpack
+from lampi.minimum_fill import eliminate
 from lampi.model.table import Floats
 
 MOST_WORK = 2.0**34
@@ -44,9 +45,7 @@ def clique_tree(factors: Factors, tables: Ints, fixed: Flags) -> Tree:
     sizes, scopes = factors.sizes, factors.scopes
     best, least, spent = (sizes, sizes), math.inf, 0
     for weights, bias in _heuristics(sizes):
-        buckets, work = elimination.eliminate(
-            sizes, scopes, tables, fixed, weights, bias, min(least, _HOPELESS)
-        )
+        buckets, work = eliminate(sizes, scopes, tables, fixed, weights, bias, min(least, _HOPELESS))
         if work < least:
             best, least = buckets, work
         spent += _ENTRIES_A_LINK * len(buckets[1])

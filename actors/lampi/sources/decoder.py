@@ -35,7 +35,7 @@ class Decoder:
         unstamped = av.format.Flags.no_timestamps.value & layout.flags or layout.name in ("avi", "mpeg")
         self._stamps_in_order = not (unstamped and self._codec.has_b_frames)
         # Interlaced video may have a packet for each field, and VP8 has packets that are never shown.
-        whole = self._codec.field_order in _PROGRESSIVE and stream.name != "vp8"
+        whole = self._codec.field_order in _PROGRESSIVE and self._codec.name != "vp8"
         may_restart_clock = av.format.Flags.ts_discont.value & layout.flags
         self._packet_a_picture = self._stamps_in_order and whole and not may_restart_clock
 

@@ -15,13 +15,15 @@ from lampi.sources.source import Skipped, Source
 _REMEMBERED = 256
 _CAMERA_PATIENCE = 10.0  # seconds without a frame
 _RETRY_AFTER = 0.01
+_SILENT = 0  # OpenCV's LOG_LEVEL_SILENT
 
 
 def camera_images(number: int) -> Iterator[object]:
     """Opens the camera at once, and releases it when the iterator is dropped."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # every backend complains
+    logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has setLogLevel at its top level
+    level = logging.setLogLevel(_SILENT)  # otherwise every backend that is tried prints a complaint
     capture = cv2.VideoCapture(number)
-    cv2.utils.logging.setLogLevel(level)
+    logging.setLogLevel(level)
     if not capture.isOpened():
         raise InputError(f"cannot open camera {number}; is it connected, and free?")
     return _captured(capture, number)

@@ -2,29 +2,27 @@
 
 import contextlib
 import io
-import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import av
 import cv2
 import natsort
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from lampi.errors import InputError, TooLarge
 from lampi.sensing.frame import Frame
-from lampi.sources.pixels import MOST_PIXELS, Depth, as_pixels, check_size, spread
+from lampi.sources.pixels import MOST_PIXELS, Depth, as_pixels, check_size, pillow_pixels, spread
 from lampi.sources.source import Recording, Skipped, Span
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm"}
 _MOST_BYTES = 8 * MOST_PIXELS + 2**20
-# libjpeg fills in what it cannot decode and only warns. A few spare bytes are usual from webcams.
-_JPEG_DAMAGE = re.compile(r"remature end|bad \w+ code|instead of RST|\d{2,} extraneous")
+_JPEG_END = b"\xff\xd9"
 _DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, IndexError, struct.error, cv2.error)
 
 
@@ -134,7 +132,9 @@ def _identified(data: bytes) -> Image.Image:
 
 def _decoded(picture: Any, data: bytes) -> NDArray[Any]:
     check_size(*picture.size)
-    pixels = _jpeg(picture, data) if picture.format in ("JPEG", "MPO") else _deep_colour(picture, data)
+    if picture.format in ("JPEG", "MPO"):
+        _check_jpeg(picture, data)
+    pixels = _deep_colour(picture, data)
     if pixels is None:
         pixels = pillow_pixels(picture)
     # Both TIFF decoders turn the picture themselves.
@@ -142,14 +142,18 @@ def _decoded(picture: Any, data: bytes) -> NDArray[Any]:
     return _upright(as_pixels(pixels), orientation)
 
 
-def _jpeg(picture: Image.Image, data: bytes) -> NDArray[Any] | None:
+def _check_jpeg(picture: Any, data: bytes) -> None:
+    """Pillow silently fills in what it cannot decode. FFmpeg reports it, and is quick at an eighth size."""
+    if data.find(_JPEG_END, picture.fp.tell()) < 0:  # Pillow has read as far as the compressed pixels
+        raise ValueError("its end is missing")
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode", "lowres": "3"}
     try:
-        pixels: NDArray[Any] = simplejpeg.decode_jpeg(data, "BGR", strict=True)
-    except ValueError as error:
-        if _JPEG_DAMAGE.search(str(error)):
-            raise
-        return None
-    return None if picture.mode == "CMYK" else pixels  # Pillow knows which writers invert the inks
+        decoder.decode(av.Packet(data))
+    except av.FFmpegError as error:
+        # FFmpeg finds no width in a kind of JPEG that it does not support, such as an arithmetic-coded one.
+        if isinstance(error, av.InvalidDataError) and decoder.width:
+            raise ValueError("part of it cannot be decoded") from None
 
 
 def _deep_colour(picture: Any, data: bytes) -> NDArray[Any] | None:
@@ -167,15 +171,6 @@ def _deep_colour(picture: Any, data: bytes) -> NDArray[Any] | None:
     if not done:
         raise ValueError("it cannot be decoded")
     return pages[0]
-
-
-def pillow_pixels(picture: Image.Image) -> NDArray[Any]:
-    """Grey at its own depth, BGR or BGRA."""
-    if picture.mode.startswith(("I", "F")):
-        return np.array(picture)
-    if picture.has_transparency_data:
-        return cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA)
-    return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
 def _upright(pixels: NDArray[Any], orientation: object) -> NDArray[Any]:

@@ -43,8 +43,6 @@ def to_frame(array: ArrayLike, bit_depth: int | None = None, **fields: Any) -> F
 def as_pixels(array: Any) -> NDArray[Any]:
     """Rows, columns and one to four channels of numbers."""
     if hasattr(array, "getbands"):
-        from lampi.sources.pictures import pillow_pixels
-
         array = pillow_pixels(array)
     try:
         pixels = np.asarray(array)
@@ -56,6 +54,16 @@ def as_pixels(array: Any) -> NDArray[Any]:
         raise InputError(f"expected pixels as (rows, columns) or (rows, columns, channels), got {got}")
     check_size(pixels.shape[1], pixels.shape[0])
     return pixels
+
+
+def pillow_pixels(picture: Any) -> NDArray[Any]:
+    """A Pillow image as BGR, BGRA, or grey at its own depth."""
+    if picture.mode.startswith(("I", "F")):
+        return np.array(picture)
+    if picture.has_transparency_data:
+        return cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA)
+    coloured = picture if picture.mode == "RGB" else picture.convert("RGB")
+    return cv2.cvtColor(np.asarray(coloured), cv2.COLOR_RGB2BGR)
 
 
 def depth_of(pixels: NDArray[Any]) -> int:

@@ -21,6 +21,8 @@ from lampi.sources.source import DEFAULT_FPS, Recording, Skipped, Span
 _CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,h264,hevc,m4v,mjpeg,flv,asf,ogg,mxf,dv,nut,ivf,yuv4mpegpipe"
 )
+# PyAV 18 fails on tags that are not UTF-8 unless it is given this argument, which 19 no longer has.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _SHORTFALL = 2.5  # frames by which a whole video may miss its stated length
 
 
@@ -75,7 +77,7 @@ class Video(Recording):
     def _samples(self) -> Iterator[NDArray[Any]]:
         """Frames from all through the video, for one with 16-bit pixels that may use only some of them."""
         with _opened(self._path) as stream:
-            stream.thread_count = 1  # so that each packet gives its picture at once
+            stream.codec_context.thread_count = 1  # so that each packet gives its picture at once
             converter, due = _Converter(), 0.0
             for index, packet in enumerate(packets_of(stream)):
                 if packet.is_keyframe and index >= due:
@@ -90,9 +92,7 @@ def _opened(path: Path) -> Iterator[Any]:
     limits = {"max_pixels": str(MOST_PIXELS)}
     allowed = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
     try:
-        container = av.open(
-            f"file:{path}", options=limits, container_options=allowed, metadata_errors="replace"
-        )
+        container = av.open(f"file:{path}", options=limits, container_options=allowed, **_ANY_METADATA)
     except av.FFmpegError as error:
         cause = (
             error.strerror
@@ -108,13 +108,14 @@ def _opened(path: Path) -> Iterator[Any]:
             or stream.disposition.attached_pic in stream.disposition
         ):
             raise InputError(f"cannot read {path}: it has no video that can be decoded")
-        if not 0 < stream.width * stream.height <= MOST_PIXELS:  # FFmpeg gives 0 for a size that it refuses
+        codec = stream.codec_context
+        if not 0 < codec.width * codec.height <= MOST_PIXELS:  # FFmpeg gives 0 for a size that it refuses
             raise InputError(
                 f"cannot read {path}: its frames are damaged, or over the limit of {MOST_PIXELS:,} pixels"
             )
-        stream.thread_type = "AUTO"
+        codec.thread_type = "AUTO"
         # Unlike the others, the JPEG decoder does not mark a picture that it could only partly decode.
-        stream.codec_context.options = limits | ({"err_detect": "explode"} if stream.name == "mjpeg" else {})
+        codec.options = limits | ({"err_detect": "explode"} if codec.name == "mjpeg" else {})
         yield stream
 
 
