@@ -29,14 +29,16 @@ Settings = Annotated[
     Option("--set", metavar="PLUGIN.SETTING=VALUE", help="Change a plugin's setting; may be repeated."),
 ]
 Stills = Annotated[bool, Option("--stills", help="Treat the frames as unrelated.")]
-Fps = Annotated[float | None, Option(help="Frames a second, for a folder.")]
+Fps = Annotated[
+    float | None, Option(help="Frames per second of a folder. For a video, replaces its timestamps.")
+]
 Start = Annotated[str | None, Option(help="The first frame, or a time such as 12.5s.")]
 End = Annotated[str | None, Option(help="Stop before this frame or time.")]
 Stride = Annotated[int, Option(min=1, help="Take one frame in this many.")]
 BitDepth = Annotated[int | None, Option(help="How many bits of a 16-bit picture are used.")]
 Strict = Annotated[bool, Option("--strict", help="Stop at the first plugin that fails.")]
-Timeout = Annotated[float | None, Option(help="Seconds that a plugin may take over a frame. Default: 5.")]
-Workers = Annotated[int | None, Option(min=1, help="Processes for several sources. Default: one a core.")]
+Timeout = Annotated[float | None, Option(help="Seconds that a plugin may take per frame. Default: 5.")]
+Workers = Annotated[int | None, Option(min=1, help="Processes for several sources. Default: one per core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run several sources on this Dask cluster.")]
 
 

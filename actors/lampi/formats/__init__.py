@@ -1,1 +1,1 @@
-"""Network files and tables of cases."""
+"""Reading and writing network files, and drawing networks."""

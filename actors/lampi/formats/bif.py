@@ -40,7 +40,7 @@ class _Reader:
         self._at = 0
 
     def _set_aside(self, found: re.Match[str]) -> str:
-        """Drop a comment or property, and stand a number in for a string, so that the rest splits simply."""
+        """Drop a comment or property, or replace a string by a number, so that the rest is easy to split."""
         if not found[0].startswith('"'):
             return " " + "\n" * found[0].count("\n")
         self._strings.append(found[0][1:-1])
@@ -57,7 +57,7 @@ class _Reader:
         return self._draft.model()
 
     def _read_declarations(self) -> Iterator[tuple[int, str, str]]:
-        """Yields the place, head and body of each probability block. Text between blocks is free."""
+        """Declare the variables, and yield the position, head and body of each probability block."""
         end = 0
         while block := _BLOCK.search(self._text, end):
             self._at, end = block.start(), self._text.find("}", block.end())

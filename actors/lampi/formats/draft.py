@@ -20,7 +20,7 @@ _MOST_NAMED = 5
 
 
 class Draft:
-    """A network as a file reveals it: first the states of nodes, then their tables."""
+    """A network that is being read. Declare the states of the nodes first, and then define their tables."""
 
     def __init__(self, name: str = "", description: str = "") -> None:
         self.name, self.description = name, description
@@ -49,15 +49,16 @@ class Draft:
         if len(parents) > MOST_PARENTS or self._entries + math.prod(shape) > MOST_TABLE_ENTRIES:
             raise TooLarge(
                 f"node {name!r}, with {len(parents)} parents, passes the limits of {MOST_PARENTS} parents "
-                f"a node and {MOST_TABLE_ENTRIES:,} table entries a file"
+                f"per node and {MOST_TABLE_ENTRIES:,} table entries per file"
             )
         return shape
 
     def define(
         self, name: str, parents: Sequence[str], entries: Callable[[Shape], Floats], key: Hashable = None
     ) -> None:
-        """`entries(shape)` run with the node's own state fastest and its first parent slowest.
+        """Give a node its parents and its table.
 
+        In what `entries(shape)` returns, the node's own state changes fastest and its first parent slowest.
         Large networks repeat a few tables many times, so those with the same `key` are read once.
         """
         if name in self._tables:

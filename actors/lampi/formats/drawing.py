@@ -1,4 +1,4 @@
-"""A network for the eye: a tree of text for terminals, and SVG for notebooks."""
+"""Drawing a network, as a tree of text for terminals or as SVG for notebooks."""
 
 import html
 import statistics
@@ -8,7 +8,7 @@ from lampi.model.model import Model
 from lampi.model.node import Node
 
 MOST_DRAWN = 500
-_DEEPEST = 24  # levels of indentation; what lies deeper goes on below, from the margin
+_DEEPEST = 24  # levels of indentation; deeper nodes continue below, starting from the margin
 _LONGEST_STATES = 40
 _LETTER, _HEIGHT, _GAP, _LEVEL = 7.5, 26, 16, 76  # pixels
 
@@ -49,7 +49,7 @@ def _width(name: str) -> float:
 
 
 def _positions(model: Model) -> dict[str, tuple[float, float]]:
-    """Centres: each node a level below its lowest parent, and as near its relatives as its level allows."""
+    """The centre of each node: below its parents, and as near to its relatives as its row allows."""
     depth: dict[str, int] = {}
     for name in model.order:
         depth[name] = 1 + max((depth[parent] for parent in model.nodes[name].parents), default=-1)

@@ -39,7 +39,7 @@ class _Reader:
         self._strings: list[str] = []
         self._draft = Draft()
         self._at = 0
-        # Strings become numbers, and comments go, so that the rest splits simply.
+        # Strings are replaced by numbers and comments are dropped, so that the rest is easy to split.
         end = text.find("\n", text.rfind('"')) + 1 or len(text) if '"' in text else 0
         self._text = re.sub(rf'{_STRING}|"|%[^\n]*', self._set_aside, text[:end]) + re.sub(
             "%.*", "", text[end:]
@@ -124,7 +124,7 @@ class _Reader:
 
 
 def _entries(data: str | None, shape: Shape) -> Floats:
-    """The language takes any weights, and all ones if none are given."""
+    """NET allows weights that do not sum to 1, and takes a missing table to be all ones."""
     weights = np.ones(shape) if data is None else numbers(data.replace("(", " ").replace(")", " "))
     return normalised(shaped(weights, shape))
 

@@ -22,7 +22,7 @@ def parse(data: bytes, root: str) -> Element:
 
 
 def text_of(element: Element | None) -> str:
-    """Its own text. A comment separates what stands around it."""
+    """The text directly inside the element. A comment in it counts as a space."""
     if element is None:
         return ""
     if not len(element):

@@ -179,7 +179,7 @@ def _table_lines(table: Table, parents: Sequence[Node]) -> Iterator[str]:
 
 
 def _rows(key: str, array: Floats, given: Sequence[Node]) -> Iterator[str]:
-    """A row to a line, with the states that it is for as a comment."""
+    """One row per line, with a comment that gives the states of the parents."""
     rows = [f"[{', '.join(map(_number, row))}]" for row in array.reshape(-1, array.shape[-1]).tolist()]
     if not given:
         yield f"{key} = {rows[0]}"

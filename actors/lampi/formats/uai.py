@@ -134,10 +134,11 @@ def load_evidence(text: str, model: Model) -> list[dict[str, str]]:
     """The cases of an evidence file: one, or a count of cases and then each. Positions count from 0."""
     text = _without_comments(text).strip() or "0"
     values, nodes = _Numbers(text), list(model.nodes.values())
-    # One case is an odd number of numbers. So is an even number of cases, but those have a line each.
+    # A single case has an odd count of numbers. So has a list of an even number of cases, which is told
+    # apart by having one line per case.
     first, *later = (line.split() for line in text.splitlines() if line.strip())
-    a_line_each = later and first == [str(len(later))] and all(len(line) % 2 for line in later)
-    count = values.count("the list of cases") if a_line_each or values.left % 2 == 0 else 1
+    line_per_case = later and first == [str(len(later))] and all(len(line) % 2 for line in later)
+    count = values.count("the list of cases") if line_per_case or values.left % 2 == 0 else 1
     cases = []
     for _ in range(count):
         case: dict[str, str] = {}

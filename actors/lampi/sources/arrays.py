@@ -18,7 +18,10 @@ from lampi.sources.source import DEFAULT_FPS, Recording, Skipped, Span
 
 
 class Arrays(Recording):
-    """Items `fps` to the second. With no `fps`, a `Frame` keeps its time and a live feed is clocked."""
+    """One frame per item, at `fps` frames per second.
+
+    Without `fps`, a `Frame` keeps its own time, and the items of a live feed are timed as they arrive.
+    """
 
     def __init__(
         self, items: Iterable[Any], span: Span, fps: float | None, bit_depth: int | None, live: bool
@@ -42,7 +45,7 @@ class Arrays(Recording):
             start = start or perf_counter()
             time = perf_counter() - start if self._clocked and index else index / (self._fps or DEFAULT_FPS)
             if isinstance(item, Frame):
-                cut |= item.cut  # also when the frame that carried it is passed over
+                cut |= item.cut  # a cut still counts if the frame that carried it is not taken
                 time = item.time if (item.time or item.cut) and not self._fps else time
             if self._closed.is_set() or self._span.is_past(index, time):
                 return

@@ -1,4 +1,4 @@
-"""Cameras, and other sources paced like one: the newest frame wins."""
+"""Cameras, and other sources that are paced like one. A slow reader gets the newest frame."""
 
 import collections
 import threading
@@ -45,7 +45,7 @@ def _captured(capture: cv2.VideoCapture, number: int) -> Iterator[object]:
 
 
 class Live(Source):
-    """Reads another source in its own thread, each frame no sooner than its time, and keeps the newest."""
+    """Reads another source in a thread, waits until each frame is due, and keeps only the newest frame."""
 
     live = True
 

@@ -31,7 +31,7 @@ def is_picture(path: Path) -> bool:
 
 
 def listed(folder: Path) -> list[Path]:
-    """What is not hidden in the folder, in natural order: 1, 2, 10."""
+    """The entries of the folder that are not hidden, in natural order: 1, 2, 10."""
     shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     return natsort.natsorted(shown, key=lambda path: path.name, alg=natsort.ns.IGNORECASE | natsort.ns.PATH)
 
@@ -41,7 +41,7 @@ def pictures_in(folder: Path) -> list[Path]:
 
 
 class Pictures(Recording):
-    """A frame for each file, `fps` to the second."""
+    """One frame per file, at `fps` frames per second."""
 
     def __init__(
         self, name: str, paths: Sequence[Path], span: Span, fps: float, bit_depth: int | None
@@ -69,7 +69,7 @@ class Pictures(Recording):
 
 
 class Pages(Pictures):
-    """One file: a frame, or one for each page of a TIFF stack or an animation."""
+    """A single picture file. A TIFF stack or an animation gives one frame per page."""
 
     def __init__(self, path: Path, span: Span, fps: float, bit_depth: int | None) -> None:
         try:
@@ -119,12 +119,12 @@ def _opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
 
 
 def _identified(data: bytes) -> Image.Image:
-    """As `Image.open`, which would warn of a vast picture just before we refuse it."""
+    """Like `Image.open`, but without its warning about a huge picture, which the caller refuses anyway."""
     Image.init()
     for name in _FORMATS:
         open_as, accepts = Image.OPEN[name]
         if accepts and accepts(data[:16]) is True:
-            if name == "PNG":  # decoding looks at no checksum, and turns zeroed bytes into black rows
+            if name == "PNG":  # decoding ignores the checksums, and would turn zeroed bytes into black rows
                 open_as(io.BytesIO(data), "").verify()
             return open_as(io.BytesIO(data), "")
     raise InputError(f"it is not a picture in a known format ({', '.join(_FORMATS)})")
@@ -157,7 +157,10 @@ def _check_jpeg(picture: Any, data: bytes) -> None:
 
 
 def _deep_colour(picture: Any, data: bytes) -> NDArray[Any] | None:
-    """Colour of 16 bits, of which Pillow keeps the high byte: black, if only 10 are used."""
+    """The pixels of a 16-bit colour picture, or None for any other picture.
+
+    Pillow keeps only the high byte of such pixels, so a picture that uses 10 of the bits would be black.
+    """
     if picture.format == "PNG":
         deep = data[24] == 16  # the bit depth in the header
     else:

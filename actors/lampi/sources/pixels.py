@@ -1,4 +1,4 @@
-"""Arrays of any depth and number of channels, as frames."""
+"""Turning arrays of any bit depth and number of channels into frames."""
 
 import math
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def to_frame(array: ArrayLike, bit_depth: int | None = None, **fields: Any) -> Frame:
-    """Grey or BGR pixels, with or without alpha, where white is `2**bit_depth - 1`.
+    """Make a frame of grey or BGR pixels, with or without alpha, in which white is `2**bit_depth - 1`.
 
     By default the depth is the least that holds the pixels. A Pillow image is taken as it looks.
     """
@@ -41,7 +41,7 @@ def to_frame(array: ArrayLike, bit_depth: int | None = None, **fields: Any) -> F
 
 
 def as_pixels(array: Any) -> NDArray[Any]:
-    """Rows, columns and one to four channels of numbers."""
+    """Check the array, and give it the shape (rows, columns, channels), with one to four channels."""
     if hasattr(array, "getbands"):
         array = pillow_pixels(array)
     try:
@@ -67,7 +67,7 @@ def pillow_pixels(picture: Any) -> NDArray[Any]:
 
 
 def depth_of(pixels: NDArray[Any]) -> int:
-    """The least usual number of bits that holds these pixels; 1 for fractions from 0 to 1."""
+    """The smallest common bit depth that holds these pixels. It is 1 for fractions from 0 to 1."""
     if pixels.dtype.kind == "b":
         return 1
     colours = pixels[..., :-1] if pixels.shape[2] in (2, 4) else pixels
@@ -77,7 +77,7 @@ def depth_of(pixels: NDArray[Any]) -> int:
         if brightest < 1:
             return 1
     elif brightest > 255 and not ((colours % 257).any() and (colours % 256).any()):
-        return 16  # eight bits stretched to sixteen, however dark
+        return 16  # 8-bit values that were stretched to 16 bits show it even in a dark picture
     return next((depth for depth in _DEPTHS if brightest < 2**depth), _DEPTHS[-1])
 
 

@@ -34,7 +34,7 @@ class Skipped:
 
 @attrs.frozen
 class Span:
-    """The frames that are wanted: from the start, up to but not including the end, each `stride`-th."""
+    """The frames that are wanted: one in every `stride`, from the start up to but not including the end."""
 
     start_index: int = 0
     start_time: float = -math.inf
@@ -42,7 +42,7 @@ class Span:
     end_time: float = math.inf
     stride: int = 1
     first: int = 0
-    """Where a resumed run takes up, keeping the rhythm of the stride."""
+    """The frame at which a resumed run continues. The stride is still counted from the start."""
 
     @classmethod
     def parse(cls, start: int | str | None, end: int | str | None, stride: int, first: int) -> "Span":
@@ -74,7 +74,7 @@ class Span:
         return (index - self.start_index) % self.stride == 0
 
     def indices(self, count: int, fps: float) -> range:
-        """Those taken of so many evenly spaced frames."""
+        """The numbers of the wanted frames, in a source of `count` evenly spaced frames."""
         low = max(self.start_index, self.first, math.ceil(max(self.start_time * fps, 0)))
         high = math.ceil(min(count, self.end_index, self.end_time * fps))
         return range(low + (self.start_index - low) % self.stride, high, self.stride)

@@ -23,7 +23,7 @@ _CONTAINERS = (
 )
 # PyAV 18 fails on tags that are not UTF-8 unless it is given this argument, which 19 no longer has.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-_SHORTFALL = 2.5  # frames by which a whole video may miss its stated length
+_SHORTFALL = 2.5  # an undamaged video may be this many frames shorter than its header says
 
 
 class Video(Recording):
@@ -75,7 +75,7 @@ class Video(Recording):
         return self._span.is_before(index, self._time(index, time))
 
     def _samples(self) -> Iterator[NDArray[Any]]:
-        """Frames from all through the video, for one with 16-bit pixels that may use only some of them."""
+        """Keyframes from all through the video, to find how many bits of its 16-bit pixels are used."""
         with _opened(self._path) as stream:
             stream.codec_context.thread_count = 1  # so that each packet gives its picture at once
             converter, due = _Converter(), 0.0
@@ -151,9 +151,8 @@ class _Converter:
         return self._upright(pixels, picture)
 
     def _upright(self, pixels: NDArray[Any], picture: Any) -> NDArray[Any]:
-        if (
-            self._matrix is None
-        ):  # read once: looking at side data keeps a picture alive until it is collected
+        # The matrix is read only once, since reading side data keeps a picture alive until it is collected.
+        if self._matrix is None:
             data = picture.side_data.get("DISPLAYMATRIX")
             self._matrix = struct.unpack("9i", bytes(data)) if data else (1, 0, 0, 0, 1)
         x_to_x, x_to_y, _, y_to_x, y_to_y = self._matrix[:5]
