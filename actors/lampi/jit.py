@@ -1,27 +1,24 @@
-"""Compiling kernels once, and keeping them on disk.
+"""Compiling kernels with numba, and keeping the machine code on disk.
 
 numba's cache notices edits only to a function's own file, so a kernel calls no kernel of another file.
 """
 
-import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event, runtime
+from numba.core import event  # numba's documented event API
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ZERO = cast(int, np.int64(0))
-"""For kernels to pass to helpers, which numba would compile a second time for a literal 0."""
-
-_NEWEST_KNOWN = (0, 68)  # the last numba whose private names `_QuickCache` is known to fit
+"""Kernels pass this to helpers in place of a literal 0, for which numba would compile them a second time."""
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the pause, once. A kernel that is found on disk raises no event."""
+class _CompilingNotice(event.Listener):  # type: ignore[misc]
+    """Tells the user once why there is a pause. A kernel that is found on disk raises no event."""
 
     given = False
 
@@ -34,30 +31,17 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _Notice())
-
-
-class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
-    """Loads machine code without first loading numba's whole compiler, which doubles a command's time."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        runtime.rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+event.register("numba:compile", _CompilingNotice())
 
 
 def compiled(function: Function) -> Function:
     """A kernel that Python calls. It is cached beside its source, or else in the user's cache folder."""
-    kernel: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    with contextlib.suppress(RuntimeError):  # neither place can be written to
-        if numba.version_info.short <= _NEWEST_KNOWN:
-            kernel._cache = _QuickCache(function)
-        else:
-            kernel.enable_caching()
-    return cast(Function, kernel)
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+    except RuntimeError:  # neither place can be written to
+        return numba.njit(function, nogil=True, error_model="numpy")
 
 
-def helper(*, allocates: bool = False, **options: Any) -> Callable[[Function], Function]:
-    """Part of a kernel. Unless it allocates, it is spared the counting of references to its arrays."""
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    return cast(Callable[[Function], Function], numba.njit(_nrt=allocates, **options))
+def helper(**options: Any) -> Callable[[Function], Function]:
+    """A function that only kernels call. It is cached as part of them, and `options` go to `numba.njit`."""
+    return numba.njit(error_model="numpy", **options)

@@ -17,7 +17,7 @@ Scopes = tuple[Ints, Ints]
 _DEGREE, _AROUND, _FILL, _HEAD, _TOUCHED = range(5)
 
 
-@helper(allocates=True)
+@helper()
 def _neighbours(variable: int, nodes: Ints, arcs: list[int], out: Ints) -> int:
     """List those that remain. `arcs` holds linked lists, as pairs of a neighbour and the next arc."""
     count, before, arc = 0, -1, nodes[variable, _HEAD]
@@ -33,14 +33,14 @@ def _neighbours(variable: int, nodes: Ints, arcs: list[int], out: Ints) -> int:
     return count
 
 
-@helper(allocates=True)
+@helper()
 def _touch(variable: int, nodes: Ints, touched: list[int]) -> None:
     if not nodes[variable, _TOUCHED]:
         nodes[variable, _TOUCHED] = 1
         touched.append(variable)
 
 
-@helper(allocates=True)
+@helper()
 def _marry(group: Ints, count: int, graph: Any) -> None:
     """Join all of a group, keeping up each variable's fill: the weight of the edges its neighbours lack."""
     nodes, arcs, edges, touched, weights, bits, volume, found = graph

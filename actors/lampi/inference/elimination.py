@@ -5,12 +5,12 @@ import numpy as np
 from lampi.inference.arrays import Flags, Ints, Scopes
 from lampi.jit import ZERO, compiled, helper
 
-_SCALARS = 8  # tables to an empty clique
+_SCALARS = 8  # the most tables per empty clique
 
 
 @compiled
 def ancestry(scopes: Scopes, order: Ints, needed: Flags, given: Ints, wanted: Ints) -> Ints:
-    """The families that bear on the `needed` variables or these scopes, and then those scopes.
+    """The families that the `needed` variables and these scopes depend on, followed by the scopes.
 
     The table of any other node sums to 1, and can be left out.
     """
@@ -29,7 +29,7 @@ def ancestry(scopes: Scopes, order: Ints, needed: Flags, given: Ints, wanted: In
     return tables[first:]
 
 
-@helper(allocates=True)
+@helper()
 def _filled(count: int, value: int) -> Ints:
     array = np.empty(count, np.int64)
     for at in range(count):

@@ -1,15 +1,19 @@
 """The message kernel: multiply some tables, and sum the product onto others.
 
-Every message and belief of both engines is one `_contract`. It never stores a clique's table, but
-walks it in blocks that fit the processor's cache. Tables that differ from case to case lie in `work`
-with the cases, or lanes, as their fastest axis, so a block spans many cases or many entries of one.
-A variable that has a state in `states` is sliced out of every table.
+Every message and belief of both engines is one `_contract`. It never stores a clique's table, but walks
+it in blocks that fit the processor's cache. Several cases are solved side by side, each in its own "lane".
+Tables that differ from case to case lie in `work` with the lanes as their fastest axis, so a block spans
+many cases or many entries of one. A variable that has a state in `states` is sliced out of every table.
 
 Probabilities are multiplied as they are, with no rescaling. Whatever underflows is then a share of the
 joint distribution below 1e-308, which cannot matter while P(evidence) is above `_SAFE`. A case that is
-less probable than that is marked, and the caller runs it again in logarithms. Rescaling alone would not
-do, since a state lost to underflow may be brought back by later evidence; but it spares logarithms when
-no entry of any message came near to underflowing.
+less probable than that is marked, and the caller runs it again in logarithms. Rescaling cannot replace
+logarithms, because later evidence may bring back a state that was lost to underflow. It does make them
+unnecessary when no entry of any message came near to underflowing.
+
+numba counts the references to arrays with atomic operations, and can optimise those away only where the
+control flow is simple. So the helpers of `_contract` branch inside their loops, which the compiler undoes,
+and never return early. Written the other way, queries take up to twice as long.
 """
 
 import math
@@ -22,13 +26,14 @@ from lampi.jit import ZERO, compiled, helper
 from lampi.model.table import Floats
 
 LINEAR, LOG, MAX, SCALED = range(4)
-"""The arithmetics: sums of products; the same in logarithms; maxima of products, in logarithms; and,
-for `sweep` alone, linear with each message rescaled."""
+"""The kinds of arithmetic. LINEAR sums products, LOG does the same in logarithms, and MAX takes the largest
+product in logarithms. SCALED, which only `sweep` takes, is LINEAR with each message rescaled."""
 
 BLOCK = 512
 _MOST_SCRATCH = 2**18
 _SAFE = 1e-270
-_SAME, _RUN, _SCATTERED = range(3)  # how the entries of a block lie in a table
+# A block reads one and the same entry of a table, a run of adjacent entries, or entries listed in an index.
+_SAME, _RUN, _SCATTERED = range(3)
 
 
 @helper(forceinline=True)
@@ -47,58 +52,51 @@ def _multiply(
     lost: Floats,
     width: int,
 ) -> None:
-    if arithmetic != LINEAR:
-        for j in range(width):  # Kahan's summation, as there may be thousands of terms
-            term = table[_at(layout, index, j)] - lost[j]
+    """Multiply `row` by a block of the table, into `out`. `lost` keeps the rounding errors of logarithms."""
+    for j in range(width):
+        entry = table[_at(layout, index, j)]
+        if arithmetic == LINEAR:
+            out[j] = row[j] * entry
+        else:  # Kahan's summation, as there may be thousands of terms
+            term = entry - lost[j]
             out[j] = row[j] + term
             lost[j] = (out[j] - row[j]) - term if out[j] > -np.inf else 0.0
-    elif layout == _SAME:
-        value = table[0]
-        for j in range(width):
-            out[j] = row[j] * value
-    elif layout == _RUN:
-        for j in range(width):
-            out[j] = row[j] * table[j]
-    else:
-        for j in range(width):
-            out[j] = row[j] * table[index[j]]
 
 
 @helper(forceinline=True, fastmath={"reassoc"})
 def _deposit(
     arithmetic: int, layout: int, table: Floats, index: Any, left: Floats, right: Floats, width: int
 ) -> None:
-    if arithmetic != LINEAR:
-        for j in range(width):
+    """Add the product of `left` and `right` to a block of the table or, for MAX, keep the larger."""
+    total = 0.0
+    for j in range(width):
+        if arithmetic != LINEAR:
             old, new = table[_at(layout, index, j)], left[j] + right[j]
             high, low = (old, new) if old > new else (new, old)
             if arithmetic == LOG and low > high - 40:
                 high += math.log(1 + math.exp(low - high))
             table[_at(layout, index, j)] = high
-    elif layout == _SAME:
-        total = 0.0
-        for j in range(width):
+        elif layout == _SAME:
             total += left[j] * right[j]
-        table[0] += total
-    elif layout == _RUN:
-        for j in range(width):
+        elif layout == _RUN:
             table[j] += left[j] * right[j]
-    else:
-        for j in range(width):
+        else:
             table[index[j]] += left[j] * right[j]
+    table[0] += total
 
 
 @helper(forceinline=True)
 def _locate(
     program: Program, table: Any, states: Codes, axes: Ints, rank: int, inner: int, strides: Ints, index: Any
 ) -> tuple[int, int]:
-    """Fill in a table's strides along the axes and, if it is scattered, its index; give start and layout."""
+    """Fill in a table's strides along the axes and its index for each lane. Return its start and layout."""
     sizes, members = program.sizes, program.members
     lanes = states.shape[1]
     stride = 1 if table.constant else lanes
     start = table.offset * stride
     same, run = lanes == 1 or table.constant, lanes == 1 or not table.constant
-    indexed = False
+    for lane in range(lanes):
+        index[lane] = 0 if table.constant else lane
     for axis in range(rank):
         strides[axis] = 0
     for at in range(table.last - 1, table.first - 1, -1):
@@ -111,21 +109,20 @@ def _locate(
         elif lanes == 1:
             start += states[variable, 0] * stride
         else:
-            known, step = states[variable], np.int32(stride)
             for lane in range(lanes):
-                before = index[lane] if indexed else np.uint32(0 if table.constant else lane)
-                index[lane] = before + known[lane] * step
-            same, run, indexed = False, False, True
+                index[lane] += states[variable, lane] * np.int32(stride)
+            same = run = False
         stride *= sizes[variable]
     width = lanes
     for axis in range(inner):
         same, run = same and strides[axis] == 0, run and strides[axis] == width
         width *= sizes[axes[axis]]
-    if same or run:
-        return start, _SAME if same else _RUN
+    return start, _SAME if same else _RUN if run else _SCATTERED
 
-    for lane in range(0 if indexed else lanes):
-        index[lane] = 0 if table.constant else lane
+
+@helper(forceinline=True)
+def _scatter(sizes: Ints, axes: Ints, inner: int, strides: Ints, index: Any, lanes: int) -> None:
+    """Extend the index of a scattered table from the lanes to all the axes of a block."""
     width = lanes
     for axis in range(inner):
         stride, size = strides[axis], sizes[axes[axis]]
@@ -135,7 +132,6 @@ def _locate(
             for j in range(width):
                 index[np.uint64(state * width + j)] = index[j] + state * stride
         width *= size
-    return start, _SCATTERED
 
 
 @helper()
@@ -165,10 +161,11 @@ def _contract(
     for k in range(count):
         table = tables[operands[k]]
         starts[k], layouts[k] = _locate(program, table, states, axes, rank, inner, strides[k], index[k])
+        if layouts[k] == _SCATTERED:
+            _scatter(sizes, axes, inner, strides[k], index[k], lanes)
         if k >= inputs:
-            entries = work[table.offset * lanes :]
-            for j in range(table.size * lanes):
-                entries[j] = 0.0 if arithmetic == LINEAR else -np.inf
+            for j in range(table.offset * lanes, (table.offset + table.size) * lanes):
+                work[np.uint64(j)] = 0.0 if arithmetic == LINEAR else -np.inf
     for j in range(width):
         rows[0, j] = 1.0 if arithmetic == LINEAR else 0.0
         lost[j] = 0.0
@@ -206,7 +203,7 @@ def _contract(
             return
 
 
-@helper(allocates=True)
+@helper()
 def _scratch(program: Program, first: int, last: int, lanes: int) -> Any:
     tables, steps = program.tables, program.steps
     count, rank, size = 1, 1, 1
@@ -228,8 +225,8 @@ def _scratch(program: Program, first: int, last: int, lanes: int) -> Any:
 def _rescale(program: Program, step: Any, work: Floats, scales: Floats) -> None:
     """Bring the largest entry of each of a step's outputs to 1.
 
-    For each lane, `scales` keeps the divisors of inward messages as a product and a logarithm, and then
-    the least of the entries that need to be accurate.
+    `scales` has a column per lane. Rows 0 and 1 gather the divisors of the inward messages, as a product
+    and a logarithm. Row 2 keeps the smallest of the entries that need to be accurate.
     """
     for operand in program.operands[step.first + step.inputs :][: step.outputs]:
         table = program.tables[operand]
@@ -263,7 +260,7 @@ def run(
 def read(packed: Packed, arithmetic: int, work: Floats, answers: Floats, case: int) -> int:
     """Write the wanted tables, normalised, and then log P(evidence) into columns of `answers` from `case`.
 
-    The count of cases that need logarithms is returned, and NaN stands for their log P(evidence).
+    Returns the number of cases that must be run again in logarithms. Their log P(evidence) is NaN.
     """
     program = Program(*packed)
     ends, lanes = program.wanted, work.shape[1]

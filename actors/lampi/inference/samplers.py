@@ -1,8 +1,8 @@
 """Kernels of stochastic simulation.
 
-A network comes as (sizes, starts, members, offsets, values, order): see `Factors`. Evidence comes as
-`known`, each variable's state or -1, and `soft`, the logarithm of a likelihood for every state of every
-variable, each variable's from `places[variable]`.
+A network comes as (sizes, starts, members, offsets, values, order): see `Factors`. Evidence comes in two
+arrays. `known` holds each variable's state, or -1. `soft` holds the logarithm of a likelihood for every
+state of every variable, and a variable's entries start at `places[variable]`.
 """
 
 import math
@@ -55,7 +55,7 @@ def _weight(network: Arrays, known: Codes, soft: Floats, places: Ints, states: C
     return total
 
 
-@helper(allocates=True)
+@helper()
 def _draw(network: Arrays, known: Codes, states: Codes, random: Any) -> None:
     for variable in network[5]:
         states[variable] = known[variable]
@@ -66,7 +66,7 @@ def _draw(network: Arrays, known: Codes, states: Codes, random: Any) -> None:
 
 @compiled
 def forward(network: Arrays, points: Floats, first: int, codes: Codes) -> None:
-    """Fill columns of `codes` from `first`, by a uniform number in `points` for each variable and case."""
+    """Sample cases into `codes` from column `first`. `points` has a uniform number per variable and case."""
     sizes, starts, members, offsets, values, order = network
     rows = np.empty(points.shape[1], np.int64)
     for variable in order:
@@ -85,7 +85,10 @@ def forward(network: Arrays, points: Floats, first: int, codes: Codes) -> None:
 def weighting(
     network: Arrays, known: Codes, soft: Floats, places: Ints, samples: int, random: Any, sums: Floats
 ) -> float:
-    """Sum the weights, and their squares, of the samples with each state; give the log of their unit."""
+    """Likelihood weighting. For each state, sum the weights of the samples that have it, and their squares.
+
+    The weights are divided by the largest so that they do not underflow, and its logarithm is returned.
+    """
     states, unit = np.empty(len(known), np.int16), -np.inf
     for _ in range(samples):
         _draw(network, known, states, random)
@@ -114,10 +117,10 @@ def gibbs(
     random: Any,
     sums: Floats,
 ) -> int:
-    """Run one chain, summing each variable's distribution given the rest; give the sweeps that were summed.
+    """Run one chain, and sum each variable's distribution given the rest. Return the sweeps summed.
 
-    Each sweep begins by proposing a fresh weighted sample (Metropolis), or zeros in the tables could trap
-    the chain. The first fifth of the sweeps after a possible state is found is not summed.
+    Each sweep begins by proposing a fresh weighted sample (Metropolis), because zeros in the tables could
+    otherwise trap the chain. Once a possible state is found, a fifth of the sweeps are discarded as burn-in.
     """
     states, proposal = np.empty(len(known), np.int16), np.empty(len(known), np.int16)
     weights, current, summed = np.empty(len(soft)), -np.inf, -(sweeps // 5)

@@ -1,4 +1,4 @@
-"""Gathering the small tables of a large clique in smaller cliques, so that fewer are multiplied over it."""
+"""Moving the small tables of a large clique into smaller cliques, so that fewer are multiplied over it."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from lampi.inference.arrays import Ints, Scopes
 from lampi.jit import compiled, helper
 
 LARGE = 256
-"""Below this many entries, a clique takes less time for one case than one more step would."""
+"""For a single case, a clique with fewer entries than this is not worth the extra step of a split."""
 _MOST_GROUPS = 16
 
 
@@ -43,8 +43,9 @@ def split(
 ) -> tuple[Scopes, Ints, Ints]:
     """The same forest with more cliques, in the form that `elimination.join` gives.
 
-    Items, which are the tables and then the cliques, hang from a clique. Each item of a large clique joins
-    the group that it makes the smallest, and a group of several becomes a clique, to be split in its turn.
+    An "item" is a table or a child clique that hangs from a clique; the tables are numbered first. The items
+    of a large clique are put into groups, each item into the group that is smallest with it. A group of
+    several items becomes a new clique, which may be split in its turn.
     The tables after the first `inputs` are wanted ones.
     """
     (starts, members), (clique_starts, listed) = scopes, cliques

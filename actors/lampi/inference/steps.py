@@ -52,13 +52,14 @@ def assemble(
     homes: Ints,
     prune: bool,
 ) -> tuple[Packed, Ints, int]:
-    """The program, the step that each cluster takes on the way out (or -1), and the size of the work.
+    """Return the program, the outward step of each cluster (or -1), and the length of the work array.
 
-    `chosen` lists scopes: so many constant tables, so many that are given with each case, and then the
-    wanted ones. Each lives in the cluster that `homes` names. Three tables follow for each cluster: its
-    message to its parent, the parent's reply, and its own scope. Step c sends cluster c's message,
-    unless `prune` is set. That leaves out the message of a branch whose only tables are those of the
-    variables summed out in it: they sum to 1.
+    `chosen` lists the scopes of the tables: first the `constants` constant ones, then the `given` ones that
+    come with each case, and then the wanted ones. Each lives in the cluster that `homes` names. Three more
+    tables follow for each cluster: its message to its parent, the parent's reply, and its own scope.
+
+    Step c sends the message of cluster c, unless `prune` is set. Pruning leaves out the message of a branch
+    whose only tables are those of the variables summed out in it, because such tables sum to 1.
 
     The work array holds the given tables, the wanted ones and the messages, in that order.
     """
