@@ -13,7 +13,7 @@ import polars
 import pyagrum
 
 import lampi
-from lampi.tables.cases import encode
+from lampi.tables.reading import read_cases
 from timing import duration, print_table, race
 
 NETWORKS = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).resolve().parents[2] / "shared/networks")
@@ -58,7 +58,7 @@ def reading(scratch):
         "Parquet": scratch / "cases.parquet",
         "CSV": scratch / "cases.csv",
     }
-    rivals = {name: lambda form=form: encode(form, alarm.model) for name, form in forms.items()}
+    rivals = {name: lambda form=form: read_cases(form, alarm.model) for name, form in forms.items()}
     template = pyagrum.loadBN(str(NETWORKS / "bif/alarm.bif"))
     rivals["CSV, by pyAgrum"] = lambda: pyagrum.BNLearner(str(scratch / "cases.csv"), template)
     return [(name, duration(seconds)) for name, seconds in race(rivals, rounds=3).items()]

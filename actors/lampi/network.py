@@ -110,9 +110,11 @@ class Network:
         `cases` is a mapping of columns, a list of mappings, a data frame, or a CSV or Parquet file's path.
         """
         from lampi.inference.batches import posteriors
-        from lampi.tables.cases import encode
+        from lampi.tables.reading import read_cases
 
-        return posteriors(self._queries, encode(cases, self._model), _names(targets), _engine(engine), memory)
+        return posteriors(
+            self._queries, read_cases(cases, self._model), _names(targets), _engine(engine), memory
+        )
 
     def joint(
         self, nodes: str | Iterable[str], evidence: Evidence | None = None, *, memory: float = MEMORY

@@ -28,6 +28,13 @@ def query(lampi_command, tmp_path, monkeypatch):
     return lambda *arguments: lampi_command("query", "lawn.toml", *arguments)
 
 
+def test_a_decimal_comma_is_never_silently_a_likelihood(query):
+    status, _, message = query("Gauge=0,5")
+    assert status == 2 and "may be a number or a likelihood" in message
+    Network([Node("Volts", bins=[0, 0.4, 1, 9])]).save("lawn.toml")
+    assert query("Volts=0,5")[1] == query("Volts=0.5")[1] != query("Volts=5")[1]
+
+
 def test_one_case(query):
     assert query("Grass=wet", "-t", "Rain")[:2] == (
         0,
@@ -41,6 +48,9 @@ def test_one_case(query):
         (["Gauge=>=1"], 1),
         (["-e", "Gauge = 0.3"], 1 / 9),
         (["Rain=4,1"], 0.5),
+        (["Gauge=[0,5]"], 1),
+        (["Gauge=0.5,0.5"], 0.2),
+        (["Grass=WET"], 0.4),
         (["Grass=wet", "--engine", "actors"], 0.4),
         (["Grass=wet", "--estimate", "weighting"], 0.4),
         (["Grass=wet", "--estimate", "gibbs"], 0.4),

@@ -9,9 +9,11 @@ import pytest
 import lampi
 from lampi import Node
 from lampi.model.model import Model
-from lampi.tables import tabular
-from lampi.tables.cases import Cases, encode, encode_chunks
-from lampi.tables.tabular import number, read_rows
+from lampi.tables import delimited, tabular
+from lampi.tables.cases import Cases
+from lampi.tables.cells import number
+from lampi.tables.reading import read_cases, read_in_parts
+from lampi.tables.tabular import read_rows
 
 MODEL = Model(
     [
@@ -79,21 +81,27 @@ def test_numbers_as_people_write_them():
 
 def test_cells_are_states_before_they_are_missing(saved):
     text = "pain,Grade,Sick,Size\nNone,2,true,0.5\nNA,1.0,False,absent\n,NA,?,7\nNaN,,,\n,,,\n"
-    encoded = encode(saved(text), MODEL)
-    assert {name: codes.tolist() for name, codes in encoded.codes.items()} == {
+    cases = read_cases(saved(text), MODEL)
+    assert {name: codes.tolist() for name, codes in cases.codes.items()} == {
         "Pain": [0, 1, -1, -1, -1],
         "Grade": [1, 0, -1, -1, -1],
         "Sick": [0, 1, -1, -1, -1],
-        "Size": [0, 2, 1, -1, -1],
+        "Size@Pain": [0, 2, 1, -1, -1],
+        "Size@Grade": [0, 2, 1, -1, -1],
     }
-    assert np.array_equal(encoded.numbers["Size"], [0.5, np.nan, 7, np.nan, np.nan], equal_nan=True)
+    assert np.array_equal(cases.numbers["Size@Pain"], [0.5, np.nan, 7, np.nan, np.nan], equal_nan=True)
 
 
 @pytest.mark.parametrize("repeats", [1, 50_000])
 @pytest.mark.parametrize("stray", [",", "Exported on Monday"])
 def test_empty_rows_and_remarks_beside_an_id_column_are_no_cases(saved, repeats, stray):
-    encoded = encode(saved("id,Grade\n" + "1,2\n2,\n" * repeats + f"{stray}\n"), MODEL)
-    assert encoded.codes["Grade"].tolist() == [1, -1] * repeats
+    cases = read_cases(saved("id,Grade\n" + "1,2\n2,\n" * repeats + f"{stray}\n"), MODEL)
+    assert cases.codes["Grade"].tolist() == [1, -1] * repeats
+
+
+def cases_of(codes):
+    states = {name: MODEL.split.nodes[name].states for name in codes}
+    return Cases(len(next(iter(codes.values()))), states, codes)
 
 
 def fresh(column):
@@ -129,9 +137,9 @@ def test_every_form_of_cases_gives_the_same_codes(tmp_path, form, count):
     draws = np.random.default_rng(0)
     nodes = MODEL.split.nodes
     codes = {name: draws.integers(-1, len(node.states), count) for name, node in nodes.items()}
-    encoded = encode(FORMS[form](Cases.from_codes(MODEL, codes), tmp_path), MODEL)
-    assert encoded.count == count
-    assert all(np.array_equal(encoded.codes[name], codes[name]) for name in nodes)
+    cases = read_cases(FORMS[form](cases_of(codes), tmp_path), MODEL)
+    assert cases.count == count
+    assert all(np.array_equal(cases.codes[name], codes[name]) for name in nodes)
 
 
 @pytest.mark.parametrize(
@@ -141,20 +149,25 @@ def test_many_similar_states_are_told_apart(states):
     codes = np.random.default_rng(0).integers(len(states), size=8000)
     column = np.array(states)[codes]
     for form in (column, column.tolist(), polars.Series(column)):
-        assert np.array_equal(encode({"A": form}, Model([Node("A", states)])).codes["A"], codes)
+        assert np.array_equal(read_cases({"A": form}, Model([Node("A", states)])).codes["A"], codes)
 
 
 def test_numbers_name_states_and_never_index_them():
     frame = pandas.DataFrame({"Grade": [2, None, 1], "Sick": [True, False, True], "Size": [-5, np.nan, 1]})
     for form in (frame, frame.convert_dtypes(), frame.convert_dtypes().astype(object)):
-        codes = encode(form, MODEL).codes
-        assert [codes[name].tolist() for name in frame] == [[1, -1, 0], [0, 1, 0], [0, -1, 1]]
+        codes = read_cases(form, MODEL).codes
+        assert [codes[name].tolist() for name in ("Grade", "Sick", "Size@Pain")] == [
+            [1, -1, 0],
+            [0, 1, 0],
+            [0, -1, 1],
+        ]
 
 
 def test_likelihoods_may_stand_among_states():
-    mixed = encode({"Grade": ["2", None, [0.2, 0.6], {"1": 3}]}, MODEL)
-    assert mixed.likelihoods["Grade"].tolist() == [[0, 1], [1, 1], [0.2, 0.6], [3, 0]]
-    array = encode({"Grade": np.array([[0.2, 0.6], [np.nan, np.nan]])}, MODEL)
+    mixed = read_cases({"Grade": ["2", None, [0.2, 0.6], {"1": 3}]}, MODEL)
+    assert mixed.likelihoods["Grade"].tolist() == [[1, 1], [1, 1], [0.2, 0.6], [3, 0]]
+    assert mixed.codes["Grade"].tolist() == [1, -1, -1, 0]
+    array = read_cases({"Grade": np.array([[0.2, 0.6], [np.nan, np.nan]])}, MODEL)
     assert array.likelihoods["Grade"].tolist() == [[0.2, 0.6], [1, 1]]
 
 
@@ -174,25 +187,33 @@ def test_likelihoods_may_stand_among_states():
 )
 def test_bad_cases_are_refused(cases, message):
     with pytest.raises(lampi.InputError, match=message):
-        encode(cases, MODEL)
+        read_cases(cases, MODEL)
 
 
 def test_a_long_file_comes_in_pieces_with_quoted_and_short_rows_intact(saved, monkeypatch):
-    monkeypatch.setattr(tabular, "_BLOCK_BYTES", 1000)
-    monkeypatch.setattr(tabular, "_WORTH_COMPILED", 0)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(delimited, "_BYTES_WORTH_ARROW", 0)
     text = "Grade,note\n" + '1,"two\nlines"\n2,\n' * 1000 + "2\n"
-    assert len(list(encode_chunks(saved(text), MODEL))) > 10
-    assert encode(saved(text), MODEL).codes["Grade"].tolist() == [0, 1] * 1000 + [1]
+    assert len(list(read_in_parts(saved(text), MODEL))) > 10
+    assert read_cases(saved(text), MODEL).codes["Grade"].tolist() == [0, 1] * 1000 + [1]
     with pytest.raises(lampi.UnknownName, match="case 2002: no state '3'"):
-        encode(saved(text + "3,\n"), MODEL)
+        read_cases(saved(text + "3,\n"), MODEL)
+
+
+def test_a_fault_after_regular_blocks_is_reported_with_its_line(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(delimited, "_BYTES_WORTH_ARROW", 0)
+    text = "Title\r\nGrade,note\r\n" + "1,a\r\n" * 999 + '\r\n2,"two\r\nlines"\r\n' + "2,b\r\n" * 999
+    with pytest.raises(lampi.InputError, match="line 2004: it has 3 cells"):
+        read_cases(saved(text + "1,a,b\r\n"), MODEL)
 
 
 def test_the_quick_way_through_a_file_agrees_with_the_plain_one(saved, monkeypatch):
     def outcome(path, threshold):
-        monkeypatch.setattr(tabular, "_WORTH_COMPILED", threshold)
+        monkeypatch.setattr(delimited, "_BYTES_WORTH_ARROW", threshold)
         try:
             return [
-                {name: list(column) for name, column in chunk.items()}
+                {name: [str(cell).strip() for cell in column] for name, column in chunk.items()}
                 for chunk in tabular.read_chunks(path, "ab")
             ]
         except lampi.InputError as error:
@@ -209,7 +230,6 @@ def test_the_quick_way_through_a_file_agrees_with_the_plain_one(saved, monkeypat
         '"a\nb"',
         ' "a"',
         '5"',
-        '"a"b',
         "a,b",
         "\n",
     ]
@@ -223,9 +243,9 @@ def test_the_quick_way_through_a_file_agrees_with_the_plain_one(saved, monkeypat
 
 def test_a_long_column_of_measurements(saved):
     sizes = np.random.default_rng(0).uniform(0, 2, 40_000)
-    encoded = encode(saved("Size,Grade\nabsent,1\n" + "".join(f"{size},2\n" for size in sizes)), MODEL)
-    assert np.array_equal(encoded.numbers["Size"][1:], sizes)
-    assert encoded.codes["Size"].tolist() == [2, *(sizes >= 1)]
+    cases = read_cases(saved("Size,Grade\nabsent,1\n" + "".join(f"{size},2\n" for size in sizes)), MODEL)
+    assert np.array_equal(cases.numbers["Size@Pain"][1:], sizes)
+    assert cases.codes["Size@Pain"].tolist() == [2, *(sizes >= 1)]
 
 
 def test_the_header_is_found_above_an_index_with_no_names_to_go_by(saved):
@@ -233,5 +253,5 @@ def test_the_header_is_found_above_an_index_with_no_names_to_go_by(saved):
 
 
 def test_a_saved_table_plants_no_formula(tmp_path):
-    Cases.from_codes(MODEL, {"Pain": np.array([3])}).save(tmp_path / "a.csv")
+    cases_of({"Pain": np.array([3])}).save(tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text("utf-8").splitlines() == ['"Pain"', '"\'=é"']

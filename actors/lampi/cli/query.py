@@ -12,7 +12,6 @@ from lampi.inference.limits import MEMORY
 
 if TYPE_CHECKING:
     from lampi.model.model import Model
-    from lampi.model.node import Node
 
 _MEBIBYTE = 2**20
 _WORKS_WITH = {
@@ -28,7 +27,7 @@ def query(
     network: Annotated[Path, Argument(help="A network file of any format.")],
     findings: Annotated[
         list[str] | None,
-        Argument(metavar="[NODE=VALUE]...", help="A state, a number, or likelihoods: 0.7,0.2,0.1."),
+        Argument(metavar="[NODE=VALUE]...", help="A state, a number, or a likelihood such as 0.7,0.2,0.1."),
     ] = None,
     evidence: Annotated[
         list[str] | None,
@@ -49,7 +48,7 @@ def query(
     samples: Annotated[int, Option(help="For --estimate.")] = 100_000,
     seed: Annotated[int, Option(help="For --estimate.")] = 0,
     engine: Annotated[Literal["compiled", "actors"] | None, Option(help="Default: compiled.")] = None,
-    memory: Annotated[float, Option(min=0, help="MiB for messages; past that, cutset conditioning.")] = MEMORY
+    memory: Annotated[float, Option(min=0, help="MiB for messages, before cutset conditioning.")] = MEMORY
     // _MEBIBYTE,
     trace: Annotated[Path | None, Option(help="Record the node tasks' messages, for `lampi trace`.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing trace.")] = False,
@@ -98,6 +97,7 @@ def _refuse_mixtures(options: Mapping[str, object]) -> None:
 
 def read_case(model: "Model", stated: list[str]) -> dict[str, Any]:
     from lampi.inference.evidence import node_named
+    from lampi.tables.cells import read_argument
 
     case: dict[str, Any] = {}
     for text in stated:
@@ -105,23 +105,13 @@ def read_case(model: "Model", stated: list[str]) -> dict[str, Any]:
             # A name or a state may itself hold "=", as in Size=>=7.5.
             splits = [(text[:at].strip(), text[at + 1 :]) for at, letter in enumerate(text) if letter == "="]
             name, value = next((each for each in splits if each[0] in model.copies), splits[0])
-            found = {name: _read_value(node_named(model, name), value)}
+            found = {name: read_argument(node_named(model, name), value)}
         else:
             found = _read_evidence_file(model, Path(text))
         for name, value in found.items():
             if case.setdefault(name, value) != value:
                 raise InputError(f"node {name!r} has two findings: {case[name]} and {value}")
     return case
-
-
-def _read_value(node: "Node", text: str) -> Any:
-    if text in node.states or text.strip() in node.states:
-        return text if text in node.states else text.strip()
-    try:
-        numbers = [float(part) for part in text.strip("[] ").split(",")]
-    except ValueError:
-        return text
-    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def _read_evidence_file(model: "Model", path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lampi.errors import TooLarge
-from lampi.files import printable, replacing
+from lampi.files import printable
 from lampi.inference.answers import Assignment, Estimate, Joint, Posterior
 from lampi.inference.evidence import Evidence, node_named, read_findings
 from lampi.inference.record import Propagation
@@ -82,14 +82,15 @@ def write_table(
     memory: float,
     path: Path | None,
 ) -> None:
-    """A row for each case, a piece of the file at a time. An impossible case has empty beliefs."""
+    """Write one row per case, reading the file in pieces. An impossible case has empty beliefs."""
     import pyarrow
 
-    from lampi.tables.cases import encode_chunks
+    from lampi.tables.reading import read_in_parts
+    from lampi.tables.tabular import table_writer
 
     count, impossible, writer = 0, 0, None
     with contextlib.ExitStack() as stack:
-        for chunk in encode_chunks(cases, network.model):
+        for chunk in read_in_parts(cases, network.model):
             found = network.query_batch(chunk, targets, engine, memory=memory)
             columns = {
                 f"P({name}={state})": column
@@ -99,28 +100,11 @@ def write_table(
             empty = found.impossible
             masked = {title: pyarrow.array(column, mask=empty) for title, column in columns.items()}
             table = pyarrow.table({"case": np.arange(chunk.count) + count + 1, **masked, "impossible": empty})
-            writer = writer or stack.enter_context(_table_writer(path, table.schema))
+            writer = writer or stack.enter_context(table_writer(path, table.schema))
             writer.write_table(table)
             count, impossible = count + chunk.count, impossible + int(empty.sum())
     if impossible:
         print(f"lampi: {impossible:,} of {count:,} cases are impossible and have no beliefs", file=sys.stderr)
-
-
-@contextlib.contextmanager
-def _table_writer(path: Path | None, schema: Any) -> Iterator[Any]:
-    import pyarrow
-    from pyarrow import csv, parquet
-
-    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]} if path else set()
-    with contextlib.ExitStack() as stack:
-        file = sys.stdout.buffer
-        if path:
-            file = stack.enter_context(pyarrow.output_stream(stack.enter_context(replacing(path))))
-        if suffixes & {".parquet", ".pq"}:
-            yield stack.enter_context(parquet.ParquetWriter(file, schema))
-        else:
-            options = csv.WriteOptions(delimiter="\t" if ".tsv" in suffixes else ",")
-            yield stack.enter_context(csv.CSVWriter(file, schema, write_options=options))
 
 
 def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overwrite: bool) -> None:

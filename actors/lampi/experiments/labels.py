@@ -17,11 +17,12 @@ import attrs
 from lampi.errors import InputError
 from lampi.experiments.clips import Clip
 from lampi.files import StrPath
-from lampi.learning.columns import cell_text
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
-from lampi.tables.tabular import number, read_rows, respelled
+from lampi.tables.cells import cell_text, matching, number
+from lampi.tables.headers import respelled
+from lampi.tables.tabular import read_rows
 
 Labels = StrPath | Iterable[Mapping[str, Any]]
 
@@ -165,11 +166,8 @@ def _plain(row: Mapping[str, str], columns: list[Column], expected: set[str]) ->
             with contextlib.suppress(InputError):
                 row[name] = repr(number(cell))
     for column in columns:
-        cell = row.get(column.name, "")
-        if cell and column.states and cell not in column.states:
-            row[column.name] = next(
-                (text for text in column.states if text.casefold() == cell.casefold()), cell
-            )
+        if (cell := row.get(column.name, "")) and column.states:
+            row[column.name] = matching(cell, column.states) or cell
     return {name.lower(): cell for name, cell in row.items() if name not in expected} | row
 
 

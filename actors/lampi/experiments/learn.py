@@ -13,7 +13,9 @@ from lampi.learning.columns import nodes_for
 from lampi.learning.options import LearningOptions
 from lampi.learning.training import train
 from lampi.model.model import Model
+from lampi.model.sharing import rejoined
 from lampi.network import Network
+from lampi.tables.reading import read_in_parts
 
 _MOST_ROWS = 50
 
@@ -40,7 +42,7 @@ class Learned(Report):
         yield from (f"Note: {note}." for note in (*fit.gaps(), *self.notes))
 
     def _way(self, name: str) -> str:
-        node = self.fit.model.split.nodes[name]
+        node = self.fit.model.nodes[name]
         if name in self.fit.hidden:
             return "inference: it is hidden"
         return (
@@ -57,11 +59,11 @@ def learn(
     `sequence` and `time` name the columns from which links in time are learned. docs/learning.md lists
     the options.
     """
-    chosen, model = LearningOptions.of(**options), model_of(network)
-    chosen.chosen(model)  # a misspelt node is refused before the data are read
-    streamed = not (are_frames(data) or sequence or time)
-    fit = train(model, data if streamed else dataset(network, data, sequence, time), chosen)
-    return Learned(Network.of(fit.model), fit, data.notes if are_frames(data) else ())
+    model = model_of(network)
+    chosen, streamed = LearningOptions.of(model, options), not (are_frames(data) or sequence or time)
+    cases = read_in_parts(data, model) if streamed else dataset(network, data, sequence, time)
+    fit = train(model.split, cases, chosen)
+    return Learned(Network.of(rejoined(fit.model, model)), fit, data.notes if are_frames(data) else ())
 
 
 def learn_structure(
@@ -72,14 +74,13 @@ def learn_structure(
     `nodes` is a network or scenario whose nodes are joined anew. Without it each column is a node, and the
     first is the root.
     """
-    chosen = LearningOptions.of(**options)
     if nodes is None and are_frames(data):
         nodes = data.scenario
     model = structure.unlinked(Model(nodes_for(data)) if nodes is None else model_of(nodes))
-    found = dataset(nodes, data, None, None, model)
-    sample = found.cases(model, unlabelled=True)
-    model = structure.learn_structure(model, sample, method, root or model.subject, chosen.rebin)
-    fit = train(model, found if are_frames(data) else sample, attrs.evolve(chosen, rebin=False))
+    chosen, found = LearningOptions.of(model, options), dataset(nodes, data, None, None, model)
+    cases = found.cases(model, unlabelled=True)
+    model = structure.learn_structure(model, cases, method, root or model.subject, chosen.rebin)
+    fit = train(model, found if are_frames(data) else cases, attrs.evolve(chosen, rebin=False))
     return Learned(Network.of(fit.model), fit)
 
 

@@ -1,7 +1,6 @@
 """Frames that have been measured and labelled, ready to be learned from or scored."""
 
 import collections
-import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -16,16 +15,13 @@ from lampi.experiments.labels import SEQUENCE, LabelFile, Labels
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
 from lampi.learning.parameters import listed
-from lampi.learning.sample import Ints, Sample
 from lampi.model.feature import spelled
-from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Values
-from lampi.model.values import Uncertain
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
-from lampi.tables.cases import MISSING
+from lampi.tables.cases import Cases, Ints
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -81,16 +77,16 @@ class Observations:
         model, frames = scenario.model, list(self)
         rows = [(frame, values) for frame in frames for values in frame.candidates]
         states = [_states(scenario, frame, values) for frame, values in rows]
-        labels: dict[str, Ints] = {}
-        for name in dict.fromkeys(name for row in states for name in row):
-            positions = {state: at for at, state in enumerate(model.nodes[name].states)}
-            codes = np.array([positions.get(row.get(name, ""), MISSING) for row in states], np.int16)
-            labels |= dict.fromkeys(model.copies[name], codes)
-        if not labels:
+        labelled = dict.fromkeys(name for row in states for name in row)
+        if not labelled:
             raise InputError(_nothing_labelled(scenario, frames))
+        labels = [Cases.of_column(model.nodes[name], [row.get(name) for row in states]) for name in labelled]
+        measured = [
+            _measured(node, [row[1] for row in rows]) for node in model.nodes.values() if node.feature
+        ]
         return Dataset(
-            _sample(model, [values for _, values in rows]),
-            Sample(len(rows), labels),
+            Cases.side_by_side(len(rows), measured).rekeyed(model.for_copies),
+            Cases.side_by_side(len(rows), labels).rekeyed(model.for_copies),
             np.repeat(np.arange(len(frames)), [len(frame.candidates) for frame in frames]),
             np.array([frame.elapsed for frame in frames], float),
             self._sequences(),
@@ -201,29 +197,10 @@ def _nothing_labelled(scenario: Scenario, frames: list[Measurement]) -> str:
     return f"no frame has a label for any node: expected a column {wanted[0]!r}, but {found}"
 
 
-def _sample(model: Model, rows: list[Values]) -> Sample:
-    kinds: list[dict[str, Any]] = [{}, {}, {}, {}]
-    for name, node in model.nodes.items():
-        if node.feature:
-            try:
-                columns = _columns(node, [values.get(node.feature, np.nan) for values in rows])
-            except InputError as error:
-                raise type(error)(f"feature {node.feature}: {error}") from None
-            for kind, column in zip(kinds, columns, strict=True):
-                kind |= {} if column is None else dict.fromkeys(model.copies[name], column)
-    return Sample(len(rows), *kinds)
-
-
-def _columns(node: Node, values: list[Any]) -> tuple[Any, ...]:
-    """A node's codes, likelihoods, numbers and spreads; None for a kind that no frame has."""
-    codes, soft = np.full(len(values), MISSING, np.int16), np.ones((len(values), len(node.states)))
-    measurements, spreads = np.full((2, len(values)), np.nan)
-    for row, value in enumerate(values):
-        if node.bins is not None and isinstance(value, numbers.Real | Uncertain):
-            measurements[row], spreads[row] = float(value), getattr(value, "spread", np.nan)
-        elif isinstance(finding := node.measured(value), int):
-            codes[row] = finding
-        elif finding is not None:
-            soft[row] = finding
-    filled = [column if np.isfinite(column).any() else None for column in (measurements, spreads)]
-    return codes, soft if (soft != 1).any() else None, *filled
+def _measured(node: Node, candidates: list[Values]) -> Cases:
+    """Make the column of a node's feature. A plugin's None means that it looked and found nothing."""
+    values = [candidate.get(str(node.feature), np.nan) for candidate in candidates]
+    try:
+        return Cases.of_column(node, [node.nothing if value is None else value for value in values])
+    except InputError as error:
+        raise type(error)(f"feature {node.feature}: {error}") from None

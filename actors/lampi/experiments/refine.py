@@ -14,8 +14,9 @@ from lampi.learning.columns import nodes_for
 from lampi.learning.dependence import Thresholds
 from lampi.learning.options import LearningOptions
 from lampi.learning.refinement import Decision, Proposals, Refiner, Subtree
-from lampi.learning.remedies import Pair, own_name
+from lampi.learning.remedies import Pair
 from lampi.model.node import Node
+from lampi.model.sharing import own_name, rejoined
 from lampi.network import Network
 
 
@@ -90,7 +91,8 @@ def refine(
     a column or labels of that name, it is learned from those. `replace` gives a known function of the pair
     to try in their place: a node, a column's name or a feature. The options are those of `lampi.learn`.
     """
-    chosen, model = LearningOptions.of(**options), model_of(network)
+    model = model_of(network)
+    chosen = LearningOptions.of(model, options)
     if chosen.add:
         raise InputError("refining learns the tables afresh, so it cannot add to them")
     proposals = Proposals(
@@ -106,8 +108,11 @@ def refine(
     for node in proposals.functions.values():
         if node.name not in found.measured.numbers and not found.measured.informed(node.name).any():
             raise InputError(f"no case has a value of {node.feature or node.name}; see `features` of observe")
-    refined, subtrees = Refiner(model, found, chosen, Thresholds(rho, tau), folds, proposals).run()
-    return Refined(Network.of(refined), subtrees, data.notes if are_frames(data) else ())
+    read_by_rules = [test.belief[0] for rule in model.rules for test in rule.when if test.belief]
+    protected = model.for_copies(dict.fromkeys([model.subject, *read_by_rules]))
+    refiner = Refiner(model.split, found, chosen, Thresholds(rho, tau), folds, proposals, protected)
+    refined, subtrees = refiner.run()
+    return Refined(Network.of(rejoined(refined, model)), subtrees, data.notes if are_frames(data) else ())
 
 
 def _cause(given: Node | str, data: Any) -> Node | str:

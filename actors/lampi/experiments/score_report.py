@@ -11,8 +11,8 @@ from rich.console import RenderableType
 
 from lampi.experiments.report import Report, table
 from lampi.learning import scores
-from lampi.learning.sample import Ints
 from lampi.model.table import Floats
+from lampi.tables.cases import Ints
 
 _TITLES = {
     "balanced_error": "balanced error",

@@ -13,12 +13,12 @@ from lampi.learning import scores
 from lampi.learning.dataset import Dataset
 from lampi.learning.options import LearningOptions
 from lampi.learning.prediction import folds_of, held_out, predicted
-from lampi.learning.sample import Ints
 from lampi.learning.training import train
 from lampi.model.model import TARGET, Model
 from lampi.model.table import Floats
 from lampi.sensing.region import Region
-from lampi.tables.tabular import number
+from lampi.tables.cases import Ints
+from lampi.tables.cells import number
 
 FOLDS = 5
 
@@ -39,9 +39,10 @@ def evaluate(
     With `folds`, each case is scored by tables that were learned without it, by the options of
     `lampi.learn`. A network that has no tables yet is cross-validated in five folds.
     """
-    chosen, model = LearningOptions.of(**options), model_of(network)
-    scored = model.split.nodes[node or model.subject]
-    if folds is None and _unlearned(model.split, scored.name):
+    given = model_of(network)
+    chosen, model = LearningOptions.of(given, options), given.split
+    scored = model.nodes[node or model.subject]
+    if folds is None and _unlearned(model, scored.name):
         folds = FOLDS
     if options and not folds:
         raise InputError(
@@ -61,7 +62,7 @@ def evaluate(
     beliefs, truth, rows = beliefs[frames], truth[frames], rows[frames]
 
     places = {}
-    if are_frames(data) and model.target and scored.name == model.subject:
+    if are_frames(data) and given.target and scored.name == model.subject:
         places = _location_errors(data, found, frames, rows)
     unit = scores.units(None if found.sequence is None else found.sequence[frames], len(frames))
     in_truth = scores.belief_in_truth(beliefs, truth)
@@ -85,9 +86,9 @@ def evaluate(
     )
 
 
-def _unlearned(split: Model, name: str) -> bool:
+def _unlearned(model: Model, name: str) -> bool:
     """Whether the node's table, or those of all its children, hold neither an estimate nor a count."""
-    tables = [split.nodes[each].tables[0] for each in (name, *split.children[name])]
+    tables = [model.nodes[each].tables[0] for each in (name, *model.children[name])]
     own, *others = (table.estimate is None and not np.any(table.counts) for table in tables)
     return own or (bool(others) and all(others))
 
@@ -134,6 +135,6 @@ def _origin(
     findings = data.subset(np.arange(data.frames) == frame).evidence(model, [node]).findings(0)
     stated = []
     for name, found in sorted(findings.items()):
-        value = model.split.nodes[name].states[found] if isinstance(found, int) else ",".join(map(str, found))
+        value = model.nodes[name].states[found] if isinstance(found, int) else ",".join(map(str, found))
         stated.append(f"{name}={value}")
     return f"case {frame + 1}", None, tuple(stated)

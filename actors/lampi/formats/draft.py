@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-import fastnumbers
 import numpy as np
 
 from lampi.errors import InputError, InvalidNetwork, TooLarge, unknown
@@ -92,12 +91,10 @@ class Draft:
 
 def numbers(text: str) -> Floats:
     """The numbers in a text, with white space between them."""
-    words = text.split()
     try:
-        return np.asarray(fastnumbers.try_array(words, dtype=np.float64))
-    except ValueError:
-        wrong = next(word for word in words if fastnumbers.try_float(word, on_fail=None) is None)
-        raise InvalidNetwork(f"expected a number, got {wrong!r:.60}") from None
+        return np.array(text.split(), np.float64)
+    except ValueError as error:
+        raise InvalidNetwork(f"expected a number, got {str(error).partition(': ')[2]:.60}") from None
 
 
 def shaped(entries: Floats, shape: Sequence[int]) -> Floats:

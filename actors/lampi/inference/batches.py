@@ -14,7 +14,7 @@ from lampi.inference.plan import Plan, Shape
 from lampi.inference.queries import Names, Queries
 from lampi.inference.solving import Engine, solve, sweep
 from lampi.model.table import Floats
-from lampi.tables.cases import Encoded
+from lampi.tables.cases import Cases
 
 Rows = slice | Ints
 
@@ -28,7 +28,7 @@ class Batch:
 
     queries: Queries
     factors: Factors
-    cases: Encoded
+    cases: Cases
     key: Hashable
     wanted: Ints
     engine: Engine = sweep
@@ -70,7 +70,7 @@ class Batch:
         return not plan.cutset and plan.tree.work <= _WORK_A_NODE * len(plan.names)
 
     def _solve(self, chosen: range | Ints, hard: Names, soft: Names) -> Iterator[tuple[Rows, Floats]]:
-        plan, model = self._plan(hard, soft), self.queries.model
+        plan = self._plan(hard, soft)
         height = plan.program.wanted[0]
         length = max(1, _NUMBERS_A_PIECE // (height + plan.answers * self.summed or 1))
         for first in range(0, len(chosen), length):
@@ -83,31 +83,27 @@ class Batch:
             log_scale: Floats | float = 0.0
             for name in soft:
                 likelihoods, logs = self._likelihoods(name, rows)
-                for _ in model.copies.get(name, (name,)):
-                    given[at : at + len(likelihoods)] = likelihoods
-                    at, log_scale = at + len(likelihoods), log_scale + logs
+                given[at : at + len(likelihoods)] = likelihoods
+                at, log_scale = at + len(likelihoods), log_scale + logs
             answers = solve(plan, self.factors, codes, given, self.engine)
             answers[-1] += log_scale
             yield rows, answers
 
     def _likelihoods(self, name: str, rows: Rows) -> tuple[Floats, Floats | float]:
-        """A row a state, scaled to at most 1, and the logarithms of the scales. A code overrules them."""
-        size = len(self.queries.positions[name])
-        if name not in self.cases.codes:
-            values = self.cases.likelihoods[name][rows].T
-        else:
-            codes = self.cases.codes[name][rows]
-            marks = codes == np.arange(size, dtype=np.int16)[:, None]
-            if name not in self.cases.likelihoods:
-                return marks | (codes < 0), 0.0
-            values = np.where(codes < 0, self.cases.likelihoods[name][rows].T, marks)
-        values = np.array(values, np.float64, order="C")
+        """Return one row per state, scaled to at most 1, and the logarithms of the scales."""
+        codes = self.cases.code(name)[rows]
+        allowed = (codes == np.arange(len(self.queries.positions[name]), dtype=np.int16)[:, None]) | (
+            codes < 0
+        )
+        if name not in self.cases.likelihoods:
+            return allowed, 0.0
+        values = np.multiply(self.cases.likelihoods[name][rows].T, allowed, order="C")
         scales = values.max(axis=0, initial=np.finfo(float).tiny)
         return values / scales, np.log(scales)
 
 
 def posteriors(
-    queries: Queries, cases: Encoded, targets: Names | None, engine: Engine = sweep, memory: float = MEMORY
+    queries: Queries, cases: Cases, targets: Names | None, engine: Engine = sweep, memory: float = MEMORY
 ) -> Posteriors:
     layout, wanted = queries.targets(targets)
     answers = np.empty((sum(len(place[1]) for place in layout.places.values()) + 1, cases.count))

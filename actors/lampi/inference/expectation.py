@@ -12,13 +12,13 @@ from lampi.inference.memo import per_model
 from lampi.inference.queries import Queries
 from lampi.model.model import Model
 from lampi.model.table import Floats
-from lampi.tables.cases import Encoded
+from lampi.tables.cases import Cases
 
 _queries = per_model(Queries)
 
 
 def expected_counts(
-    model: Model, cases: Encoded, tables: Sequence[Floats] | None = None, weights: Floats | None = None
+    model: Model, cases: Cases, tables: Sequence[Floats] | None = None, weights: Floats | None = None
 ) -> tuple[list[Floats], float]:
     """The counts of each family of `model.split.nodes`, and the log likelihood of the possible cases.
 

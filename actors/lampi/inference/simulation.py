@@ -48,7 +48,8 @@ def sample(queries: Queries, count: int, seed: int | None) -> Cases:
         samplers.forward(
             _arrays(factors), random.random((variables, min(length, count - first))), first, codes
         )
-    return Cases.from_codes(queries.model, dict(zip(factors.names, codes, strict=True)))
+    states = {name: node.states for name, node in queries.model.split.nodes.items()}
+    return Cases(count, states, dict(zip(factors.names, codes, strict=True)))
 
 
 def estimate(

@@ -2,16 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from lampi.learning.sample import Ints, Sample
 from lampi.learning.shape import above
 from lampi.model.bins import Bins
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases, Ints
 
 BINS = 5
 """How many bins a measurement gets when nobody has said."""
@@ -19,37 +19,38 @@ _MOST_TRIAL_EDGES = 4096
 _THINNEST = 0.2  # of an equal share of the cases
 
 
-def with_learned_bins(model: Model, sample: Sample, tables: Collection[str], again: bool) -> Model:
-    """Give edges to the nodes that lack them and, if `again`, to those whose tables are all relearned."""
-    nodes = []
-    for node in model.nodes.values():
-        copies = [copy for copy in model.copies[node.name] if copy in tables]
-        lacking = isinstance(node.bins, int)
-        if lacking or (again and len(copies) == len(node.tables)):
-            node = _binned(node, [copy for copy in copies if copy in sample.numbers], model.split, sample)
-        nodes.append(node)
+def with_learned_bins(
+    model: Model, cases: Cases, tables: Collection[str], again: bool, same_bins: Mapping[str, tuple[str, ...]]
+) -> Model:
+    """Give edges to the nodes that lack them and, if `again`, to all whose `tables` are being learned."""
+    nodes = dict(model.nodes)
+    for group in dict.fromkeys(same_bins.get(name, (name,)) for name in nodes):
+        node, taught = nodes[group[0]], [name for name in group if name in tables]
+        if node.bins is None or not (isinstance(node.bins, int) or (again and len(taught) == len(group))):
+            continue
+        count = node.bins if isinstance(node.bins, int) else len(node.bins)
+        if edges := _pooled_edges(model, cases, [name for name in taught if name in cases.numbers], count):
+            named_by_bins = node.states == Node(node.name, bins=node.bins, nothing=node.nothing).states
+            states = () if named_by_bins else node.states
+            nodes |= {name: nodes[name].replace(bins=Bins(edges), states=states) for name in group}
     return model.replace(nodes=nodes)
 
 
-def _binned(node: Node, copies: list[str], split: Model, sample: Sample) -> Node:
-    values, classes, first_class = [np.empty(0)], [np.empty(0, int)], 0
-    groups = []
-    for copy in copies:
-        guides = (name for name in above(split, copy) if (sample.code(name) >= 0).any())
-        guide = next(guides, None)
-        size = len(split.nodes[guide].states) if guide else 1
-        codes = sample.code(guide).astype(int) if guide else np.zeros(sample.count, int)
-        usable = np.isfinite(sample.numbers[copy])
-        values.append(sample.numbers[copy][usable])
+def _pooled_edges(model: Model, cases: Cases, names: list[str], count: int) -> list[float]:
+    """Learn one set of edges for these nodes, each guided by its nearest labelled ancestor."""
+    values, classes, groups, first_class = [], [], [], 0
+    for name in names:
+        guide = next((each for each in above(model, name) if (cases.code(each) >= 0).any()), None)
+        size = len(model.nodes[guide].states) if guide else 1
+        codes = cases.code(guide).astype(int) if guide else np.zeros(cases.count, int)
+        usable = np.isfinite(cases.numbers[name])
+        values.append(cases.numbers[name][usable])
         classes.append(first_class + 1 + codes[usable])  # each group's first class is "unlabelled"
         groups.append(slice(first_class + 1, first_class + 1 + size))
         first_class += size + 1
-    if node.bins is None or not sum(map(len, values)):
-        return node
-    count = node.bins if isinstance(node.bins, int) else len(node.bins)
-    edges = learned_edges(np.concatenate(values), count, np.concatenate(classes), groups)
-    named_by_bins = node.states == Node(node.name, bins=node.bins, nothing=node.nothing).states
-    return node.replace(bins=Bins(edges), states=() if named_by_bins else node.states)
+    if not sum(map(len, values)):
+        return []
+    return learned_edges(np.concatenate(values), count, np.concatenate(classes), groups)
 
 
 def learned_edges(values: Floats, count: int, classes: Ints, groups: list[slice]) -> list[float]:

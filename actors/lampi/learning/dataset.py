@@ -7,20 +7,20 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.learning.columns import text_column
-from lampi.learning.sample import Ints, Mask, Sample
 from lampi.learning.shape import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
-from lampi.tables.tabular import number
+from lampi.tables.cases import Cases, Ints, Mask
+from lampi.tables.cells import number
+from lampi.tables.reading import read_cases, text_column
 
 
 @attrs.frozen(eq=False)
 class Dataset:
     """`measured` and `labels` have a row for each candidate of each frame. In a table, a case is a frame."""
 
-    measured: Sample
-    labels: Sample | None
+    measured: Cases
+    labels: Cases | None
     """None for a table, where any column may serve as the label."""
     frame: Ints
     """The position of each row's frame, rising from 0."""
@@ -31,42 +31,42 @@ class Dataset:
 
     @classmethod
     def of_table(
-        cls, cases: Any, model: Model, sequence: str | None = None, time: str | None = None
+        cls, given: Any, model: Model, sequence: str | None = None, time: str | None = None
     ) -> "Dataset":
         """`sequence` and `time` name the columns that say where and when each case was seen."""
-        sample = Sample.read(cases, model)
-        elapsed, sequences = np.full(sample.count, np.nan), None
+        cases = read_cases(given, model)
+        elapsed, sequences = np.full(cases.count, np.nan), None
         if sequence or time:
-            names = text_column(cases, sequence) if sequence else [""] * sample.count
+            names = text_column(given, sequence) if sequence else [""] * cases.count
             sequences = np.unique(names, return_inverse=True)[1]
         if time and sequences is not None:
-            times = np.array(list(map(number, text_column(cases, time))))
+            times = np.array(list(map(number, text_column(given, time))))
             follows = np.diff(sequences) == 0
             elapsed[1:] = np.where(follows, np.diff(times), np.nan)
             if (elapsed < 0).any() or np.count_nonzero(~follows) > sequences.max(initial=0):
                 raise InputError(f"sort the cases by {f'{sequence!r} and ' if sequence else ''}{time!r}")
-        return cls(sample, None, np.arange(sample.count), elapsed, sequences)
+        return cls(cases, None, np.arange(cases.count), elapsed, sequences)
 
     @property
     def frames(self) -> int:
         return len(self.elapsed)
 
     @property
-    def truth(self) -> Sample:
-        return self.labels or self.measured
+    def truth(self) -> Cases:
+        return self.measured if self.labels is None else self.labels
 
     def subset(self, frames: Mask) -> "Dataset":
         """Only these frames. One that has lost the frame before it starts afresh."""
         rows = frames[self.frame]
         return Dataset(
             self.measured.rows(rows),
-            self.labels and self.labels.rows(rows),
+            None if self.labels is None else self.labels.rows(rows),
             (frames.cumsum() - 1)[self.frame[rows]],
             np.where(np.roll(frames, 1), self.elapsed, np.nan)[frames],
             None if self.sequence is None else self.sequence[frames],
         )
 
-    def cases(self, model: Model, unlabelled: bool = False) -> Sample:
+    def cases(self, model: Model, unlabelled: bool = False) -> Cases:
         """What tables are learned from: the measurements, overruled by the labels.
 
         A frame counts for a tree only if it labels one of the tree's nodes, or if all of them are measured.
@@ -76,23 +76,23 @@ class Dataset:
         labels = self.labels
         measured = self.measured.blanked(labels.informed)
         codes = {name: np.maximum(labels.code(name), measured.code(name)) for name in labels.codes}
-        cases = attrs.evolve(measured, codes={**measured.codes, **codes})
+        cases = Cases.side_by_side(measured.count, [measured, attrs.evolve(labels, codes=codes)])
         hide: dict[str, Mask] = {}
         for names in trees(model):
-            counts = unlabelled or all(model.split.nodes[name].feature for name in names)
+            counts = unlabelled or all(model.nodes[name].feature for name in names)
             hide |= dict.fromkeys(names, ~(np.any(list(map(labels.informed, names)), axis=0) | counts))
         return cases.columns(hide).blanked(hide.__getitem__)
 
     def evidence_nodes(self, model: Model, hide: Collection[str] = ()) -> set[str]:
         """Those that a run would know: the nodes with features or, in a table, all others if none has one."""
-        nodes = model.split.nodes
+        nodes = model.nodes
         names = {name for name, node in nodes.items() if node.feature}
         if self.labels is None:
             names = {name for name in names or nodes if name in self.measured.codes} - set(hide)
         return names
 
-    def evidence(self, model: Model, hide: Collection[str] = ()) -> Sample:
-        return self.measured.columns(self.evidence_nodes(model, hide)).binned(model)
+    def evidence(self, model: Model, hide: Collection[str] = ()) -> Cases:
+        return self.measured.columns(self.evidence_nodes(model, hide)).binned(model.nodes)
 
     def best(self, scores: Floats) -> Ints:
         """The row of each frame's candidate with the highest score; the first, on a tie."""

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi.jit import compiled
-from lampi.learning.sample import Sample
 from lampi.model.bins import Bins
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases
 
 
 class Histogram:
@@ -22,7 +22,7 @@ class Histogram:
 
     size = 1
 
-    def extras(self, sample: Sample) -> list[Floats]:
+    def extras(self, cases: Cases) -> list[Floats]:
         """The statistics of each case other than its count."""
         return []
 
@@ -32,12 +32,12 @@ class Histogram:
 
 class _Continuous(Histogram):
     def __init__(self, name: str, bins: Bins) -> None:
-        self.name, self.edges = name, np.array(bins.edges)
+        self.name, self.bins, self.edges = name, bins, np.array(bins.edges)
 
-    def numbers(self, sample: Sample) -> Floats:
+    def numbers(self, cases: Cases) -> Floats:
         """The measurements that are exact and finite; NaN for the other cases."""
-        numbers = sample.numbers.get(self.name, np.full(sample.count, np.nan))
-        return np.where(np.isfinite(numbers) & (sample.code(self.name) >= 0), numbers, np.nan)
+        numbers = cases.numbers.get(self.name, np.full(cases.count, np.nan))
+        return np.where(np.isfinite(numbers) & (cases.code(self.name) >= 0), numbers, np.nan)
 
 
 class Parzen(_Continuous):
@@ -49,12 +49,12 @@ class Parzen(_Continuous):
 
     size = 3
 
-    def extras(self, sample: Sample) -> list[Floats]:
+    def extras(self, cases: Cases) -> list[Floats]:
         widths = np.diff(self.edges)
         boxes = np.concatenate([[np.inf], np.minimum(widths[:-1], widths[1:]), [np.inf]])
         boxes[np.isinf(boxes)] = np.nan  # nothing crosses an outer edge
-        numbers = self.numbers(sample)
-        at = np.searchsorted(self.edges[1:-1], numbers, side="right")
+        numbers = self.numbers(cases)
+        at = self.bins.indices(numbers)
         down = 0.5 - (numbers - self.edges[at]) / boxes[at]
         up = 0.5 - (self.edges[at + 1] - numbers) / boxes[at + 1]
         return [np.where((share > 0) & (numbers != self.edges[at]), share, 0.0) for share in (down, up)]
@@ -76,8 +76,8 @@ class Gaussian(_Continuous):
         finite = self.edges[np.isfinite(self.edges)]
         return np.asarray((values - finite.mean()) / (np.ptp(finite) or 1.0))
 
-    def extras(self, sample: Sample) -> list[Floats]:
-        scaled = self._scaled(self.numbers(sample))
+    def extras(self, cases: Cases) -> list[Floats]:
+        scaled = self._scaled(self.numbers(cases))
         return [np.isfinite(scaled) * 1.0, np.nan_to_num(scaled), np.nan_to_num(scaled) ** 2]
 
     def counts(self, sums: Floats) -> Floats:
@@ -111,21 +111,21 @@ def possible(node: Node) -> Floats:
     return np.sign(table.pseudo_counts) if table.sample_size else np.ones(table.shape)
 
 
-def observed_sums(node: Node, way: Histogram, sample: Sample) -> Floats:
+def observed_sums(node: Node, way: Histogram, cases: Cases) -> Floats:
     """The statistics of the cases that give a state for the node and for each of its parents."""
     shape = node.tables[0].shape
     family, size = (*node.parents, node.name), math.prod(shape)
-    if not (sample.count and all(name in sample.codes for name in family)):
+    if not (cases.count and all(name in cases.codes for name in family)):
         return np.zeros((*shape, way.size))
     kind = np.dtype(np.uint16 if size < 2**16 else np.uint32)  # narrow integers are quicker
-    cells = np.zeros(sample.count, kind)
+    cells = np.zeros(cases.count, kind)
     for name, states in zip(family, shape, strict=True):
         cells *= kind.type(states)
-        np.add(cells, sample.codes[name], out=cells, casting="unsafe", dtype=kind)
+        np.add(cells, cases.codes[name], out=cells, casting="unsafe", dtype=kind)
     for name in family:
-        if sample.codes[name].min() < 0:
-            cells[sample.codes[name] < 0] = size
-    sums = [_tally(cells, size + 1), *(np.bincount(cells, extra, size + 1) for extra in way.extras(sample))]
+        if cases.codes[name].min() < 0:
+            cells[cases.codes[name] < 0] = size
+    sums = [_tally(cells, size + 1), *(np.bincount(cells, extra, size + 1) for extra in way.extras(cases))]
     return np.stack(sums, axis=-1, dtype=float)[:size].reshape(*shape, way.size)
 
 

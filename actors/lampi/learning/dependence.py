@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from scipy import special, stats
 
-from lampi.learning.sample import Ints
 from lampi.model.table import Floats
+from lampi.tables.cases import Ints
 
 FEWEST_CASES = 10
 _MOST_CASES = 5000  # enough to know a correlation within 0.03

@@ -10,11 +10,11 @@ from lampi.inference.expectation import expected_counts
 from lampi.learning.densities import Histogram, observed_sums, possible
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
-from lampi.learning.sample import Mask, Sample, bearing
 from lampi.learning.shape import connected
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases, Mask
 
 RESTARTS = 5
 _TRIAL_ITERATIONS = 25
@@ -24,11 +24,21 @@ _TINY = 1e-300
 Arrays = dict[str, Floats]
 
 
-def inferred_nodes(model: Model, sample: Sample) -> dict[str, Mask]:
+def bearing(model: Model, cases: Cases) -> dict[str, Mask]:
+    """For each node, mark the cases with evidence on it or below it. The rest say nothing about its table."""
+    found: dict[str, Mask] = {}
+    for name in reversed(model.order):
+        found[name] = cases.informed(name)
+        for child in model.children[name]:
+            found[name] |= found[child]
+    return found
+
+
+def inferred_nodes(model: Model, cases: Cases) -> dict[str, Mask]:
     """The nodes that have no state in some cases that bear on them, with those cases."""
-    if all(name in sample.codes and sample.codes[name].min(initial=0) >= 0 for name in model.nodes):
+    if all(name in cases.codes and cases.codes[name].min(initial=0) >= 0 for name in model.nodes):
         return {}
-    unknown = {name: bears & (sample.code(name) < 0) for name, bears in bearing(model, sample).items()}
+    unknown = {name: bears & (cases.code(name) < 0) for name, bears in bearing(model, cases).items()}
     return {name: rows for name, rows in unknown.items() if rows.any()}
 
 
@@ -38,7 +48,7 @@ class Block:
 
     model: Model
     """Those tables' nodes, with their other parents as roots."""
-    sample: Sample
+    cases: Cases
     """The cases in which something here is inferred."""
     ways: Mapping[str, Histogram]
     """How each table to be learned is counted."""
@@ -87,20 +97,18 @@ class Block:
 
     def _best_run(self, starts: list[Arrays], options: LearningOptions) -> tuple[Arrays, list[float]]:
         """Give each start a few iterations, and carry on with the one that leads."""
-        patterns, weights = _distinct(self.model, self.sample)
+        patterns, weights = _distinct(self.model, self.cases)
         # The E step counts observed families again, so what is known from these same cases is taken out.
         priors = {
-            name: (known - observed_sums(self.model.nodes[name], Histogram(), self.sample)[..., 0]).clip(
-                min=0
-            )
+            name: (known - observed_sums(self.model.nodes[name], Histogram(), self.cases)[..., 0]).clip(min=0)
             for name, known in self.known.items()
         }
 
         def run(tables: Arrays, history: list[float], iterations: int) -> tuple[Arrays, list[float]]:
             for _ in tracked(range(len(history), min(iterations, options.iterations)), "EM iterations"):
-                if len(history) > 1 and history[-1] - history[-2] <= options.tolerance * self.sample.count:
+                if len(history) > 1 and history[-1] - history[-2] <= options.tolerance * self.cases.count:
                     break
-                counts, score = expected_counts(self.model, patterns.encoded, list(tables.values()), weights)
+                counts, score = expected_counts(self.model, patterns, list(tables.values()), weights)
                 for name, expected in zip(self.model.nodes, counts, strict=True):
                     if name in priors:
                         score += float(np.vdot(priors[name], np.log(np.maximum(tables[name], _TINY))))
@@ -111,13 +119,13 @@ class Block:
         trials = [run(tables, [], _TRIAL_ITERATIONS) for tables in tracked(starts, "Starting EM")]
         return run(*max(trials, key=lambda trial: trial[1][-1]), options.iterations)
 
-    def _statistics(self, sample: Sample) -> Arrays:
+    def _statistics(self, cases: Cases) -> Arrays:
         """Each case's statistics for each table: zero if it was counted as observed or has no bearing."""
-        bears, found = bearing(self.model, sample), {}
+        bears, found = bearing(self.model, cases), {}
         for name, way in self.ways.items():
-            gaps = [sample.code(member) < 0 for member in (name, *self.model.nodes[name].parents)]
+            gaps = [cases.code(member) < 0 for member in (name, *self.model.nodes[name].parents)]
             counted = bears[name] & np.any(gaps, axis=0)
-            found[name] = np.column_stack([np.ones(sample.count), *way.extras(sample)]) * counted[:, None]
+            found[name] = np.column_stack([np.ones(cases.count), *way.extras(cases)]) * counted[:, None]
         return found
 
     def _expected_sums(self, tables: Arrays) -> Arrays:
@@ -131,22 +139,22 @@ class Block:
             nodes.append(Node(f"\0{name}", range(way.size + 1), (*self.model.nodes[name].parents, name)))
         model = Model(nodes)
         sums = {name: np.zeros((*self.known[name].shape, way.size)) for name, way in self.ways.items()}
-        for first in range(0, self.sample.count, _CASES_AT_ONCE):
-            part = self.sample.rows(slice(first, first + _CASES_AT_ONCE))
+        for first in range(0, self.cases.count, _CASES_AT_ONCE):
+            part = self.cases.rows(slice(first, first + _CASES_AT_ONCE))
             likelihoods, scales = dict(part.likelihoods), {}
             for name, statistics in self._statistics(part).items():
                 lowest = statistics.min(axis=0, initial=0)
                 totals = (statistics - lowest).sum(axis=1)
                 scales[name] = lowest, totals.max() + 1
                 likelihoods[f"\0{name}"] = np.column_stack([statistics - lowest, totals.max() + 1 - totals])
-            counts, _ = expected_counts(model, attrs.evolve(part, likelihoods=likelihoods).encoded)
+            counts, _ = expected_counts(model, attrs.evolve(part, likelihoods=likelihoods))
             for (name, (lowest, total)), tally in zip(scales.items(), counts[len(tables) :], strict=True):
                 sums[name] += tally[..., :-1] * total + tally.sum(axis=-1, keepdims=True) * lowest
         return sums
 
     def _case_by_case(self, tables: Arrays, most_probable: bool) -> Arrays:
         """Algorithm 2: propagate a case, then count its most probable states, or fractions of each."""
-        statistics = self._statistics(self.sample)
+        statistics = self._statistics(self.cases)
         sums = {name: np.zeros((*self.known[name].shape, way.size)) for name, way in self.ways.items()}
         starts = dict(self.known)
         for name in self._families(*self.hidden) & starts.keys():
@@ -154,9 +162,9 @@ class Block:
                 not self.model.nodes[name].tables[0].sample_size
             ):  # or a hidden node's states would tie for ever
                 starts[name] = starts[name] + tables[name] * tables[name].shape[-1]
-        for row in tracked(range(self.sample.count), "Counting case by case"):
+        for row in tracked(range(self.cases.count), "Counting case by case"):
             tables |= {name: _rows(starts[name] + sums[name][..., 0]) for name in sums}
-            case = self.sample.rows(slice(row, row + 1)).encoded
+            case = self.cases.rows(slice(row, row + 1))
             found = dict(
                 zip(tables, expected_counts(self.model, case, list(tables.values()))[0], strict=True)
             )
@@ -182,10 +190,10 @@ class Block:
 
 
 def blocks(
-    model: Model, sample: Sample, ways: Mapping[str, Histogram], known: Mapping[str, Floats], seen: set[str]
+    model: Model, cases: Cases, ways: Mapping[str, Histogram], known: Mapping[str, Floats], seen: set[str]
 ) -> Iterator[Block]:
     """Part the problem at the nodes that are never inferred. `seen` are the nodes that have any evidence."""
-    inferred = inferred_nodes(model, sample)
+    inferred = inferred_nodes(model, cases)
     links = [(name, child) for name in inferred for child in model.children[name]]
     touched = inferred.keys() | {child for _, child in links}
     for names in connected((name for name in model.nodes if name in touched), links):
@@ -196,21 +204,21 @@ def blocks(
             rows = np.any([inferred[name] for name in names if name in inferred], axis=0)
             yield Block(
                 Model(nodes),
-                sample.columns(nodes).rows(rows),
+                cases.columns(nodes).rows(rows),
                 {name: ways[name] for name in learned},
                 {name: known[name] for name in learned},
                 tuple(name for name in names if name in inferred and name not in seen),
             )
 
 
-def _distinct(model: Model, sample: Sample) -> tuple[Sample, Floats | None]:
+def _distinct(model: Model, cases: Cases) -> tuple[Cases, Floats | None]:
     """The different cases, and how often each occurs."""
-    sizes = [len(model.nodes[name].states) + 1 for name in sample.codes]
-    if sample.likelihoods or math.prod(sizes) >= 2**62:
-        return sample, None
-    keys = np.ravel_multi_index([codes.astype(np.intp) + 1 for codes in sample.codes.values()], sizes)
+    sizes = [len(model.nodes[name].states) + 1 for name in cases.codes]
+    if cases.likelihoods or math.prod(sizes) >= 2**62:
+        return cases, None
+    keys = np.ravel_multi_index([codes.astype(np.intp) + 1 for codes in cases.codes.values()], sizes)
     _, first, times = np.unique(keys, return_index=True, return_counts=True)
-    return sample.rows(first), times.astype(float)
+    return cases.rows(first), times.astype(float)
 
 
 def _rows(weights: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The choices that learning takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -47,29 +47,37 @@ class LearningOptions:
     seed: int = _at_least(0, 0)
     candidates: str = _one_of("auto", "each", "best")
     unlabelled: bool = False
+    same_bins: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)
+    """For each node, all the nodes that must keep the same bins. It comes from the network, not the user."""
 
     @classmethod
-    def of(cls, **given: Any) -> "LearningOptions":
-        for name in given.keys() - attrs.fields_dict(cls):
-            raise unknown("learning option", name, attrs.fields_dict(cls))
-        options = cls(**given)
+    def of(cls, model: Model, given: Mapping[str, Any]) -> "LearningOptions":
+        """Check the user's options for a network, and restate them for its split form."""
+        known = [name for name in attrs.fields_dict(cls) if name != "same_bins"]
+        for name in given.keys() - known:
+            raise unknown("learning option", name, known)
+        options, copies = cls(**given), model.copies
         if options.add and options.rebin:
             raise InputError("counts cannot be added to when their bins change; give add or rebin, not both")
-        return options
+        entries = map(_name_and_part, options.only)
+        only = [model.split.nodes[c].name + part for name, part in entries for c in copies.get(name, [name])]
+        same_bins = {copy: group for group in copies.values() for copy in group}
+        return attrs.evolve(options, only=only, same_bins=same_bins)
 
     def chosen(self, model: Model) -> tuple[set[str], set[str]]:
-        """The nodes of `model.split` whose tables are to be learned, and those whose links in time are."""
-        split = model.split
+        """Return the nodes whose tables are to be learned, and those whose links in time are."""
         if not self.only:
-            return set(split.nodes), set(split.nodes)
+            return set(model.nodes), set(model.nodes)
         tables: set[str] = set()
         links: set[str] = set()
-        for entry in self.only:
-            name, _, part = entry.rpartition(":") if entry.endswith((":tree", ":link")) else (entry, "", "")
-            names = {split.nodes[copy].name for copy in model.copies.get(name, [name])}
-            if part == "tree":
-                names |= below(split, name)
+        for name, part in map(_name_and_part, self.only):
+            names = below(model, name) if part == ":tree" else {name}
             links |= names
-            if part != "link":
+            if part != ":link":
                 tables |= names
         return tables, links
+
+
+def _name_and_part(entry: str) -> tuple[str, str]:
+    part = next((part for part in (":tree", ":link") if entry.endswith(part)), "")
+    return entry.removesuffix(part), part

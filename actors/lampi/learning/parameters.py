@@ -1,7 +1,7 @@
 """Tables from cases (equations 13-17), and counts merged across runs."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,11 +13,12 @@ from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
-from lampi.learning.sample import Sample
-from lampi.learning.shape import with_tables
 from lampi.model.model import Model
 from lampi.model.node import Node
+from lampi.model.sharing import rejoined
 from lampi.model.table import Floats, Table
+from lampi.tables.cases import Cases
+from lampi.tables.reading import read_in_parts
 
 IMPLICIT_SAMPLE_SIZE = 10.0
 """The cases that a row of stated probabilities is worth when counts are added to it, unless it says."""
@@ -47,7 +48,7 @@ class Fit:
 
     def unseen(self, name: str) -> list[str]:
         """The states of a node, and the combinations of its parents' states, that were never counted."""
-        nodes = self.model.split.nodes
+        nodes = self.model.nodes
         node, counts = nodes[name], nodes[name].tables[0].counts
         assert counts is not None
         seen = counts > _NEGLIGIBLE
@@ -72,10 +73,10 @@ def listed(names: Sequence[str]) -> str:
 
 def fit(model: Model, cases: Any, **options: Any) -> Model:
     """The network with its tables learned afresh. Warns of states and rows that the cases lack."""
-    learned = learn_tables(model, cases, LearningOptions.of(**options))
+    learned = learn_tables(model.split, read_in_parts(cases, model), LearningOptions.of(model, options))
     if not options.get("add") and (gaps := learned.gaps()):
         warnings.warn(". ".join(gaps), UnseenInCases, stacklevel=3)
-    return learned.model
+    return rejoined(learned.model, model)
 
 
 def update(model: Model, cases: Any, **options: Any) -> Model:
@@ -83,34 +84,32 @@ def update(model: Model, cases: Any, **options: Any) -> Model:
     return fit(model, cases, **options | {"add": True})
 
 
-def learn_tables(model: Model, cases: Any, options: LearningOptions) -> Fit:
+def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: LearningOptions) -> Fit:
     """Count what is observed as it streams by, keep only the cases with gaps, and infer those."""
     chosen, _ = options.chosen(model)
     if options.rebin or any(isinstance(node.bins, int) for node in model.nodes.values()):
-        cases = Sample.read(cases, model)
-        model = with_learned_bins(model, cases, chosen, options.rebin)
-    if isinstance(cases, Sample):
-        cases = cases.binned(model)
-    split = model.split
-    ways = {name: density(node, options.density) for name, node in split.nodes.items() if name in chosen}
-    sums = {name: np.zeros((*split.nodes[name].tables[0].shape, way.size)) for name, way in ways.items()}
+        cases = cases if isinstance(cases, Cases) else Cases.joined(cases)
+        model = with_learned_bins(model, cases, chosen, options.rebin, options.same_bins)
+    parts = [cases.binned(model.nodes)] if isinstance(cases, Cases) else cases
+    ways = {name: density(node, options.density) for name, node in model.nodes.items() if name in chosen}
+    sums = {name: np.zeros((*model.nodes[name].tables[0].shape, way.size)) for name, way in ways.items()}
     total, with_gaps, seen = 0, [], set[str]()
-    for part in tracked(Sample.read_in_parts(cases, model), "Counting batches of cases"):
+    for part in tracked(parts, "Counting batches of cases"):
         total += part.count
-        seen |= {name for name in split.nodes.keys() - seen if part.informed(name).any()}
+        seen |= {name for name in model.nodes.keys() - seen if part.informed(name).any()}
         for name, way in ways.items():
-            sums[name] += observed_sums(split.nodes[name], way, part)
-        if inferred := inferred_nodes(split, part):
+            sums[name] += observed_sums(model.nodes[name], way, part)
+        if inferred := inferred_nodes(model, part):
             with_gaps.append(part.rows(np.any(list(inferred.values()), axis=0)))
     if not seen:
         raise InputError("there is nothing to learn from: no case gives a value for any node")
 
-    empty = {name: _before_counting(split.nodes[name], options) for name in ways}
+    empty = {name: _before_counting(model.nodes[name], options) for name in ways}
     hidden: list[str] = []
     histories = []
     if with_gaps:
         known = {name: _weights(_plus(table, sums[name][..., 0])) for name, table in empty.items()}
-        for block in blocks(split, Sample.joined(with_gaps), ways, known, seen):
+        for block in blocks(model, Cases.joined(with_gaps), ways, known, seen):
             inferred_sums, history = block.learn(options)
             hidden += block.hidden
             histories += [history] if history else []
@@ -121,7 +120,12 @@ def learn_tables(model: Model, cases: Any, options: LearningOptions) -> Fit:
     tables = {name: _plus(empty[name], more) for name, more in counts.items() if more.any()}
     counted = {name: float(counts[name].sum()) for name in tables}
     kept = tuple(name for name in ways if name not in tables)
-    return Fit(with_tables(model, tables), total, counted, kept, tuple(hidden), tuple(histories))
+    return Fit(_with_tables(model, tables), total, counted, kept, tuple(hidden), tuple(histories))
+
+
+def _with_tables(model: Model, tables: Mapping[str, Table]) -> Model:
+    renewed = {name: model.nodes[name].replace(table=table) for name, table in tables.items()}
+    return model.replace(nodes={**model.nodes, **renewed})
 
 
 def _before_counting(node: Node, options: LearningOptions) -> Table:
@@ -155,15 +159,15 @@ def _plus(table: Table, counts: Floats) -> Table:
 
 def merge(models: Sequence[Model]) -> Model:
     """One network with the counts of all. They must have the same nodes, states, parents and bins."""
-    first, *others = models
-    tables = {name: node.tables[0] for name, node in first.split.nodes.items()}
+    first, *others = (model.split for model in models)
+    tables = {name: node.tables[0] for name, node in first.nodes.items()}
     for other in others:
-        for name in sorted(tables.keys() ^ other.split.nodes.keys()):
+        for name in sorted(tables.keys() ^ other.nodes.keys()):
             raise InputError(f"counts cannot merge: only one of the networks has the node {name!r}")
-        for name, node in other.split.nodes.items():
+        for name, node in other.nodes.items():
             for part in ("bins", "states", "parents"):
-                if getattr(node, part) != getattr(first.split.nodes[name], part):
+                if getattr(node, part) != getattr(first.nodes[name], part):
                     raise InputError(f"counts cannot merge: the {part} of node {name!r} differ")
             if node.tables[0].counts is not None:
                 tables[name] = _plus(tables[name], node.tables[0].counts)
-    return with_tables(first, tables)
+    return rejoined(_with_tables(first, tables), models[0])

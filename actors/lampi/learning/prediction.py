@@ -13,14 +13,14 @@ from lampi.inference.solving import sweep
 from lampi.inference.temporal import propagate
 from lampi.learning.dataset import Dataset
 from lampi.learning.progress import tracked
-from lampi.learning.sample import Ints, Sample
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases, Ints
 
 
-def beliefs(model: Model, sample: Sample, names: Sequence[str]) -> dict[str, Floats]:
+def beliefs(model: Model, cases: Cases, names: Sequence[str]) -> dict[str, Floats]:
     """Posteriors by node of `model.split`, a row a case. An impossible case is uniform."""
-    found = posteriors(Queries(model.split), sample.encoded, tuple(names), sweep, MEMORY)
+    found = posteriors(Queries(model.split), cases, tuple(names), sweep, MEMORY)
     return {
         name: np.where(np.asarray(found.impossible)[:, None], 1 / found[name].shape[1], found[name])
         for name in names

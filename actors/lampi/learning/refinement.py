@@ -1,7 +1,7 @@
 """Algorithm 3: test the independence that each subtree assumes, and mend what fails."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import attrs
 import numpy as np
@@ -14,13 +14,14 @@ from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import learn_tables
 from lampi.learning.prediction import beliefs, folds_of
 from lampi.learning.progress import tracked
-from lampi.learning.remedies import Pair, Remedy, own_name, rejoined, remedies
-from lampi.learning.sample import Ints, Sample
+from lampi.learning.remedies import Pair, Remedy, remedies
 from lampi.learning.shape import above, tree_of
 from lampi.learning.training import teaching_rows, train
 from lampi.model.model import Model
 from lampi.model.node import Node
+from lampi.model.sharing import own_name
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases, Ints
 
 NEGLIGIBLE = 0.005
 """A share of the best log loss that is a tie, however small its standard error."""
@@ -76,7 +77,7 @@ class Proposals:
 
 
 class Refiner:
-    """Holds the split network as it is mended, learned on all the cases after each change."""
+    """Mends a network, and learns it from all the cases after each change. `protected` nodes always stay."""
 
     def __init__(
         self,
@@ -86,15 +87,14 @@ class Refiner:
         limits: Thresholds,
         folds: int,
         proposals: Proposals,
+        protected: Collection[str],
     ) -> None:
         self._original, self._data, self._limits, self._folds = model, data, limits, folds
-        self._proposals = proposals
+        self._proposals, self._protected = proposals, protected
         self._chosen, _ = options.chosen(model)
-        self._model = train(model, data, options).model.split
-        self._options = attrs.evolve(options, only=(), rebin=False)
+        self._model = train(model, data, options).model
+        self._options = attrs.evolve(options, only=(), rebin=False, same_bins={})
         self._rows = teaching_rows(model, data, options)
-        rules = (test.belief[0] for rule in model.rules for test in rule.when if test.belief)
-        self._protected = {copy for name in (model.subject, *rules) for copy in model.copies[name]}
 
     def run(self) -> tuple[Model, list[Subtree]]:
         subtrees = [
@@ -102,12 +102,12 @@ class Refiner:
             for parent in tracked(self._model.order, "Testing subtrees")
             if parent in self._chosen and parent in self._model.nodes and len(self._siblings(parent)) > 1
         ]
-        return rejoined(self._model, self._original), subtrees
+        return self._model, subtrees
 
     def _siblings(self, parent: str) -> list[str]:
         return [name for name in self._model.children[parent] if self._model.nodes[name].parents == (parent,)]
 
-    def _cases(self, model: Model) -> Sample:
+    def _cases(self, model: Model) -> Cases:
         return self._data.cases(model, self._options.unlabelled).columns(model.nodes).rows(self._rows)
 
     def _refine(self, parent: str) -> Subtree:
@@ -152,7 +152,7 @@ class Refiner:
         return found
 
     def _test(self, parent: str, pairs: list[Pair], tests: int) -> Iterator[tuple[Pair, list[Correlation]]]:
-        cases, states = self._cases(self._model).binned(self._model), self._model.nodes[parent].states
+        cases, states = self._cases(self._model).binned(self._model.nodes), self._model.nodes[parent].states
         variables = {name: self._variable(name, cases) for name in {parent}.union(*pairs)}
         groups = {state: np.flatnonzero(variables[parent].codes == at) for at, state in enumerate(states)}
         limits = attrs.evolve(self._limits, chance=self._limits.chance / max(tests * len(states), 1))
@@ -160,11 +160,12 @@ class Refiner:
             both = variables[pair[0]], variables[pair[1]]
             yield pair, [correlation(pair, state, *both, rows, limits) for state, rows in groups.items()]
 
-    def _variable(self, name: str, cases: Sample) -> Variable:
+    def _variable(self, name: str, cases: Cases) -> Variable:
         """A hidden node is drawn from its posterior: its best state would make its children correlate."""
         codes: Ints = cases.code(name)
         if name in cases.likelihoods:
-            weights = cases.encoded.likelihoods[name]
+            weights = cases.likelihoods[name]
+            weights = np.where(codes[:, None] < 0, weights, codes[:, None] == np.arange(weights.shape[1]))
             codes = np.where(cases.informed(name), weights.argmax(axis=1), -1)
             return Variable(codes, weights @ np.arange(weights.shape[1]) / weights.sum(axis=1))
         if codes.max() < 0 and self._model.children[name]:
@@ -203,9 +204,9 @@ class Refiner:
             self._model = self._learned(mended, self._cases(mended))
         return Decision(pair, tuple(distances.values()), scored, tuple(trials), chosen)
 
-    def _learned(self, model: Model, cases: Sample) -> Model:
+    def _learned(self, model: Model, cases: Cases) -> Model:
         """Nodes that were not chosen keep their tables, unless a remedy has given them another parent."""
-        before = self._original.split.nodes
+        before = self._original.nodes
         only = [
             name
             for name, node in model.nodes.items()
@@ -222,7 +223,7 @@ class Refiner:
         for fold in np.unique(folds):
             held = folds == fold
             learned = self._learned(model, cases.rows(~held))
-            found[held] = beliefs(learned, evidence.rows(held).binned(learned), [scored])[scored]
+            found[held] = beliefs(learned, evidence.rows(held).binned(learned.nodes), [scored])[scored]
         return found
 
 

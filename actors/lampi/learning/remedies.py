@@ -1,4 +1,4 @@
-"""The ways to mend two dependent siblings (Figure 13), each a new split network with tables to learn."""
+"""The ways to mend two dependent siblings (Figure 13), each giving a network with tables to learn."""
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator
@@ -10,6 +10,7 @@ from lampi.learning.densities import possible
 from lampi.learning.shape import below
 from lampi.model.model import Model
 from lampi.model.node import Node
+from lampi.model.sharing import own_name
 from lampi.model.table import Table
 
 HIDDEN_STATES = (2, 3, 4)
@@ -74,24 +75,6 @@ def remedies(
         yield Remedy(
             "creation", f"create {new.name} ({len(new.states)} states)", _changed(model, (), [new, *under])
         )
-
-
-def own_name(name: str) -> str:
-    """The name of a shared leaf, given that of one of its copies."""
-    return name.partition("@")[0] or name
-
-
-def rejoined(split: Model, original: Model) -> Model:
-    """The multitree for a mended split network: each shared leaf has the parents that its copies now have."""
-    owner = {copy: name for name, copies in original.copies.items() for copy in copies}
-    copies: dict[str, list[Node]] = {}
-    for name, node in split.nodes.items():
-        copies.setdefault(owner.get(name, name), []).append(node)
-    nodes = []
-    for name, (first, *others) in copies.items():
-        tables = {copy.parents[0]: copy.tables[0] for copy in (first, *others)} if others else first.tables[0]
-        nodes.append(first.replace(name=name, table=tables, parents=() if others else first.parents))
-    return original.replace(nodes=nodes)
 
 
 def _removable(model: Model, name: str, protected: Collection[str]) -> bool:

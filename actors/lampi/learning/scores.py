@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from lampi.learning.sample import Ints
 from lampi.model.table import Floats
+from lampi.tables.cases import Ints
 
 LEAST_BELIEF = 1e-15  # keeps the log loss finite
 _RESAMPLES = 1000

@@ -1,10 +1,8 @@
-"""Questions about a network's graph, and the way back from its split form."""
+"""Questions about a network's graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from lampi.model.model import Model
-from lampi.model.node import Node
-from lampi.model.table import Table
 
 
 def below(model: Model, name: str) -> set[str]:
@@ -39,24 +37,11 @@ def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[li
 
 
 def trees(model: Model) -> list[list[str]]:
-    """The parts of `model.split` that are solved alone: the trees of a multitree."""
-    nodes = model.split.nodes
-    return connected(nodes, ((parent, name) for name, node in nodes.items() for parent in node.parents))
+    """The parts of the network that no link joins, such as the trees of a multitree."""
+    links = ((parent, name) for name, node in model.nodes.items() for parent in node.parents)
+    return connected(model.nodes, links)
 
 
 def tree_of(model: Model, name: str) -> Model:
-    """The one of those parts that holds this node, as a network."""
-    return Model(model.split.nodes[each] for each in next(tree for tree in trees(model) if name in tree))
-
-
-def with_tables(model: Model, tables: Mapping[str, Table]) -> Model:
-    """The network with new tables for some nodes of `model.split`."""
-
-    def renewed(node: Node) -> Node:
-        copies = model.copies[node.name]
-        if not any(copy in tables for copy in copies):
-            return node
-        own = [tables.get(copy, table) for copy, table in zip(copies, node.tables, strict=True)]
-        return node.replace(table=dict(zip(node.parents, own, strict=True)) if node.shared else own[0])
-
-    return model.replace(nodes=[renewed(node) for node in model.nodes.values()])
+    """The part that holds this node, as a network of its own."""
+    return Model(model.nodes[each] for each in next(tree for tree in trees(model) if name in tree))

@@ -8,9 +8,9 @@ import numpy as np
 from lampi.errors import InputError, TooLarge, unknown
 from lampi.learning.binning import with_learned_bins
 from lampi.learning.progress import tracked
-from lampi.learning.sample import Sample
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases
 
 Parents = dict[str, list[str]]
 
@@ -21,21 +21,21 @@ _CHANCE = 0.001
 class Pairs:
     """The table of counts of every pair of columns, from a row of bits for each state."""
 
-    def __init__(self, model: Model, sample: Sample) -> None:
+    def __init__(self, model: Model, cases: Cases) -> None:
         self.names = list(model.nodes)
         self.sizes = np.array([len(node.states) for node in model.nodes.values()])
         self.starts = self.sizes.cumsum() - self.sizes
         width = int(self.sizes.sum())
         if width > MOST_STATES_IN_ALL:
             raise TooLarge(f"the columns have {width:,} states in all; the limit is {MOST_STATES_IN_ALL:,}")
-        marks = np.zeros((width, -(-sample.count // 64)), np.uint64)
+        marks = np.zeros((width, -(-cases.count // 64)), np.uint64)
         states = (
             (name, state)
             for name, size in zip(self.names, self.sizes.tolist(), strict=True)
             for state in range(size)
         )
         for row, (name, state) in zip(marks, states, strict=True):
-            bits = np.packbits(sample.code(name) == state)
+            bits = np.packbits(cases.code(name) == state)
             row.view(np.uint8)[: len(bits)] = bits
         self.counts = np.empty((width, width))
         for at in tracked(range(width), "Counting pairs"):
@@ -83,34 +83,34 @@ def _parents(names: list[str], links: Iterable[tuple[int, int]]) -> Parents:
     return parents
 
 
-def chow_liu(model: Model, sample: Sample, root: str) -> Parents:
+def chow_liu(model: Model, cases: Cases, root: str) -> Parents:
     """The tree under which the cases are most probable."""
-    pairs = Pairs(model, sample)
+    pairs = Pairs(model, cases)
     return _parents(pairs.names, _spanning_tree(pairs.information(), pairs.names.index(root)))
 
 
-def naive(model: Model, sample: Sample, root: str) -> Parents:
+def naive(model: Model, cases: Cases, root: str) -> Parents:
     return {name: [] if name == root else [root] for name in model.nodes}
 
 
-def tree_augmented(model: Model, sample: Sample, root: str) -> Parents:
+def tree_augmented(model: Model, cases: Cases, root: str) -> Parents:
     """`root` is a parent of every other node, and those form the best tree given it."""
     if len(model.nodes) < 2:
         return {root: []}
     others = Model(node for name, node in model.nodes.items() if name != root)
-    classes = (sample.rows(sample.code(root) == state) for state in range(len(model.nodes[root].states)))
+    classes = (cases.rows(cases.code(root) == state) for state in range(len(model.nodes[root].states)))
     weights = np.sum([Pairs(others, cases).information() for cases in classes], axis=0)
     tree = _parents(list(others.nodes), _spanning_tree(weights, 0))
     return {root: []} | {name: [root, *parents] for name, parents in tree.items()}
 
 
-def polytree(model: Model, sample: Sample, root: str) -> Parents:
+def polytree(model: Model, cases: Cases, root: str) -> Parents:
     """The Chow-Liu tree, with links turned toward a node wherever two of its neighbours are independent.
 
     Links that this leaves open lead away from those meetings, and otherwise away from `root`. Links that
     are no more than chance are dropped.
     """
-    pairs = Pairs(model, sample)
+    pairs = Pairs(model, cases)
     information, dependent = pairs.information(), pairs.beyond_chance()
     tree = _spanning_tree(information, pairs.names.index(root))
     neighbours: list[list[int]] = [[] for _ in pairs.names]
@@ -123,7 +123,7 @@ def polytree(model: Model, sample: Sample, root: str) -> Parents:
         for middle, around in enumerate(neighbours)
         for one, other in itertools.combinations(around, 2)
         if not dependent[one, other]
-        and (evidence := _dependence_given(model, sample, *(pairs.names[at] for at in (one, other, middle))))
+        and (evidence := _dependence_given(model, cases, *(pairs.names[at] for at in (one, other, middle))))
     ]
     directed: dict[frozenset[int], tuple[int, int]] = {}
     for _, one, middle, other in sorted(meetings, reverse=True):
@@ -140,22 +140,22 @@ def polytree(model: Model, sample: Sample, root: str) -> Parents:
     return _parents(pairs.names, directed.values())
 
 
-def _dependence_given(model: Model, sample: Sample, one: str, other: str, given: str) -> float:
+def _dependence_given(model: Model, cases: Cases, one: str, other: str, given: str) -> float:
     """The information between two columns given a third, or 0 if it is no more than chance.
 
     Two ends of a weak chain can look independent too, but they do not become dependent given its middle.
     """
     from scipy.special import chdtrc
 
-    pair, sample = Model(model.nodes[name] for name in (one, other)), sample.columns((one, other, given))
+    pair, cases = Model(model.nodes[name] for name in (one, other)), cases.columns((one, other, given))
     states = range(len(model.nodes[given].states))
-    tables = [Pairs(pair, sample.rows(sample.code(given) == state)) for state in states]
+    tables = [Pairs(pair, cases.rows(cases.code(given) == state)) for state in states]
     information = max(sum(float(table.information()[0, 1]) for table in tables), 0)
     freedom = len(states) * max(np.prod(tables[0].sizes - 1), 1)
     return information if chdtrc(freedom, 2 * information) < _CHANCE else 0.0
 
 
-METHODS: dict[str, Callable[[Model, Sample, str], Parents]] = {
+METHODS: dict[str, Callable[[Model, Cases, str], Parents]] = {
     "chow-liu": chow_liu,
     "tan": tree_augmented,
     "polytree": polytree,
@@ -169,17 +169,17 @@ def unlinked(model: Model) -> Model:
     return model.replace(nodes=[node.replace(**bare) for node in model.nodes.values()])
 
 
-def learn_structure(model: Model, sample: Sample, method: str, root: str, rebin: bool) -> Model:
+def learn_structure(model: Model, cases: Cases, method: str, root: str, rebin: bool) -> Model:
     """The nodes of an unlinked network, joined by `method`, with bins but no tables yet."""
     if method not in METHODS:
         raise unknown("structure", method, METHODS)
-    star = _joined(model, naive(model, sample, model.nodes[root].name))  # so that the root guides the bins
-    model = unlinked(with_learned_bins(star, sample, model.nodes, rebin))
-    sample = sample.binned(model)
+    star = _joined(model, naive(model, cases, model.nodes[root].name))  # so that the root guides the bins
+    model = unlinked(with_learned_bins(star, cases, model.nodes, rebin, {}))
+    cases = cases.binned(model.nodes)
     for name in model.nodes:
-        if sample.code(name).max(initial=-1) < 0:
+        if cases.code(name).max(initial=-1) < 0:
             raise InputError(f"structure is learned from observed states, but no case has one for {name!r}")
-    return _joined(model, METHODS[method](model, sample, root)).replace(subject=root)
+    return _joined(model, METHODS[method](model, cases, root)).replace(subject=root)
 
 
 def _joined(model: Model, parents: Parents) -> Model:

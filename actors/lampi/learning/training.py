@@ -1,6 +1,6 @@
 """Tables and links in time from a dataset."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import attrs
 import numpy as np
@@ -9,20 +9,20 @@ from lampi.learning.dataset import Dataset
 from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import Fit, learn_tables
 from lampi.learning.prediction import beliefs
-from lampi.learning.sample import Ints
 from lampi.learning.transitions import averaged, learn_links
 from lampi.model.model import Model
+from lampi.tables.cases import Cases, Ints
 
 _ROUNDS_OF_CHOOSING = 3
 
 
-def train(model: Model, data: Dataset | Any, options: LearningOptions) -> Fit:
+def train(model: Model, data: Dataset | Cases | Iterable[Cases], options: LearningOptions) -> Fit:
     """Learn from a dataset, or from plain cases, which are then only streamed through."""
     if not isinstance(data, Dataset):
         return learn_tables(model, data, options)
     cases = data.cases(model, options.unlabelled)
     fit = learn_tables(model, cases.rows(teaching_rows(model, data, options)), options)
-    frames = cases.rows(data.truest(model.subject)).binned(fit.model)
+    frames = cases.rows(data.truest(model.subject)).binned(fit.model.nodes)
     links = learn_links(fit.model, frames, data.elapsed, options.chosen(model)[1])
     nodes = dict(fit.model.nodes)
     for name, link in links.items():

@@ -4,17 +4,17 @@ from collections.abc import Collection
 
 import numpy as np
 
-from lampi.learning.sample import Ints, Sample
 from lampi.model.link import Link
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.tables.cases import Cases, Ints
 
 _MOST_STATES_FITTED = 8
 _MOST_CHANGES_A_STEP = 10.0  # beyond this, successive frames cannot be told from unrelated ones
 
 
-def learn_links(model: Model, frames: Sample, elapsed: Floats, names: Collection[str]) -> dict[str, Link]:
+def learn_links(model: Model, frames: Cases, elapsed: Floats, names: Collection[str]) -> dict[str, Link]:
     """New links for the linked nodes that are labelled twice in some sequence.
 
     `frames` has a case a frame, in order. `elapsed` is the time since the frame before, and NaN where a

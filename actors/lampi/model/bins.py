@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from lampi.errors import InvalidNetwork
 from lampi.model.values import Uncertain
@@ -39,6 +41,10 @@ class Bins:
 
     def index(self, value: float) -> int:
         return bisect.bisect_right(self.edges, value, 1, len(self)) - 1
+
+    def indices(self, values: NDArray[np.float64]) -> NDArray[np.int16]:
+        """`index` for a whole array."""
+        return np.searchsorted(self.edges[1:-1], values, side="right").astype(np.int16)
 
     def covers(self, value: float) -> bool:
         return self.edges[0] <= value <= self.edges[-1]

@@ -156,7 +156,7 @@ class Model:
                 nodes += [node.replace(name=n, parents=p, table=t, shared=False) for n, p, t in copies]
             else:
                 nodes.append(node)
-        return Model(nodes, self.name, self.description)
+        return Model(nodes, self.name, self.description, subject=self.copies[self.subject][0])
 
     def for_copies(self, by_node: Mapping[str, T]) -> dict[str, T]:
         """The same entries under the names of `split`: a shared leaf's entry goes to each of its copies."""

@@ -1,12 +1,14 @@
 """What the columns of a label file mean for a network's nodes."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 
 import attrs
 
-from lampi.errors import unknown
+from lampi.errors import InputError, unknown
 from lampi.model.node import Node
 from lampi.model.rules import Values
+from lampi.tables.cells import NO_VALUE, matching, read_cell
 
 Row = Mapping[str, str]
 Labeller = Callable[[Row, Values], str | bool | None]
@@ -19,8 +21,8 @@ UNSURE = "unsure"
 class Column:
     """A node's label is in this column. `states` maps cells, in any letter case, to states or to None.
 
-    An empty cell, and `unsure` unless it is mapped, is missing. Any other cell that is not mapped is an
-    error. With no `states`, the cells are the names of the states.
+    A missing value is no label, and neither is `unsure` unless it is mapped. Any other cell that is not
+    mapped is an error. With no `states`, the cells name the node's states, as in a table of cases.
     """
 
     name: str
@@ -28,12 +30,12 @@ class Column:
 
     def read(self, row: Row, node: Node) -> str | None:
         cell = row.get(self.name, "")
-        meanings = {state: state for state in node.states} if self.states is None else self.states
-        if cell in meanings:
-            return meanings[cell]
-        for text, state in meanings.items():
-            if text.casefold() == cell.casefold():
-                return state
-        if cell.casefold() in ("", UNSURE):
+        if self.states is None:
+            with contextlib.suppress(InputError):
+                if isinstance(state := read_cell(node, cell), str):
+                    return state
+        elif (text := matching(cell, self.states)) is not None:
+            return self.states[text]
+        if cell.casefold() in {*NO_VALUE, UNSURE}:
             return None
-        raise unknown("label", cell, meanings, f"column {self.name!r}")
+        raise unknown("label", cell, self.states or node.states, f"column {self.name!r}")

@@ -14,9 +14,9 @@ from lampi.inference.evidence import Findings
 from lampi.model.model import Model
 from lampi.model.node import Finding, Node
 from lampi.sensing.frame import Frame
-from lampi.tables.cases import refuse_misspelt
-from lampi.tables.cells import read_cell
-from lampi.tables.tabular import number, read_rows
+from lampi.tables.cells import number, read_cell
+from lampi.tables.headers import refuse_misspelt
+from lampi.tables.tabular import read_rows
 
 _KEYS = ("frame", "time", "file")
 _ROUNDING = 0.001  # times are often written to the millisecond
@@ -64,7 +64,7 @@ def _keyed(rows: list[dict[str, str]], key: str, nodes: list[Node]) -> _Table:
 
 
 def _latest(table: _Table) -> Callable[[Frame], Findings]:
-    """A row holds until the next row; the last, for as long as the longest gap between rows."""
+    """Let each row hold until the next one. The last row holds for as long as the longest gap."""
     times = sorted(map(float, table))
     end = times[-1] + max((later - earlier for earlier, later in itertools.pairwise(times)), default=math.inf)
 
@@ -88,9 +88,4 @@ def _position(cell: str, key: str) -> float:
 
 def _finding(node: Node, row: _Row) -> Finding | None:
     weights = {state: number(cell) for state in node.states if (cell := row.get(f"{node.name}={state}"))}
-    if weights:
-        return node.finding(weights)
-    finding, measured = read_cell(node, row.get(node.name, ""))
-    if not math.isnan(measured):
-        return node.finding(measured)
-    return None if isinstance(finding, int) and finding < 0 else finding
+    return node.finding(weights or read_cell(node, row.get(node.name, "")))

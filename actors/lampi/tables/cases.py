@@ -1,46 +1,154 @@
-"""Cases in any form that users hold them in, turned into arrays of state positions."""
+"""The table of cases that sampling returns, and that inference and learning read."""
 
-import difflib
-import os
+import numbers
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi.errors import InputError, UnknownName, unknown
-from lampi.files import StrPath, replacing, spreadsheet_text
-from lampi.formats.files import is_evidence_file, read_evidence
+from lampi.errors import unknown
+from lampi.files import StrPath, spreadsheet_text
 from lampi.model.bins import Bins
-from lampi.model.model import Model
-from lampi.model.node import Node
+from lampi.model.node import Finding, Node
 from lampi.model.table import Floats
-from lampi.tables.cells import MISSING as MISSING
-from lampi.tables.cells import plain_numbers, read_cell
-from lampi.tables.distinct import distinct, looked_up, plain
-from lampi.tables.tabular import is_parquet, read_chunks, respelled
+from lampi.model.values import Uncertain
+from lampi.tables.tabular import is_parquet, table_writer
 
-Codes = NDArray[np.int16]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
 
-_MISSPELT = 0.75  # how alike a column's name and a node's must be for the column to be taken for a slip
+MISSING = -1
+_BLANKS = {"codes": MISSING, "likelihoods": 1.0, "numbers": np.nan, "spreads": np.nan}
+"""Each kind of array that a column may have, and what it holds for a case that has no such value."""
 
 
+@attrs.frozen(eq=False, repr=False)
 class Cases(Mapping[str, NDArray[np.object_]]):
-    """A table of cases: for each node, a column of the names of its states. `count` is the number of rows."""
+    """A table of `count` cases. `cases[name]` is a node's column of state names, with None where missing.
 
-    def __init__(self, states: Mapping[str, Sequence[str]], codes: Mapping[str, NDArray[Any]]) -> None:
-        self.states = states
-        self.codes = codes
-        """The position of each row's state among `states`, or -1 where it is missing."""
-        self.count = len(next(iter(codes.values()), ()))
+    Every column has `states` and `codes`. It has the other arrays only if some case needs them.
+    """
+
+    count: int
+    states: Mapping[str, Sequence[str]]
+    codes: Mapping[str, Ints]
+    """The position of each case's state, or `MISSING`."""
+    likelihoods: Mapping[str, Floats] = attrs.field(factory=dict)
+    """Soft evidence, with one row per case. If a case also has a code, its other states are ruled out."""
+    numbers: Mapping[str, Floats] = attrs.field(factory=dict)
+    """The measurements of nodes with bins. They are kept so that the bins can be learned anew."""
+    spreads: Mapping[str, Floats] = attrs.field(factory=dict)
+    """The standard deviations of the measurements that are uncertain."""
 
     @classmethod
-    def from_codes(cls, model: Model, codes: Mapping[str, NDArray[Any]]) -> "Cases":
-        nodes = _nodes(model)
-        return cls({name: nodes[name].states for name in codes}, codes)
+    def of_column(cls, node: Node, evidence: Sequence[Any]) -> "Cases":
+        """Make one column from values that `Node.finding` takes. `binned` then codes its measurements."""
+        count, name = len(evidence), node.name
+        codes, (measured, spreads) = np.full(count, MISSING, np.int16), np.full((2, count), np.nan)
+        soft = {}
+        for row, value in enumerate(evidence):
+            if node.bins is not None and isinstance(value, float | numbers.Real):
+                measured[row] = value
+            elif node.bins is not None and isinstance(value, Uncertain):
+                measured[row], spreads[row] = value.value, value.spread
+            elif isinstance(finding := node.finding(value), int):
+                codes[row] = finding
+            elif finding is not None:
+                soft[row] = finding
+        likelihoods = {name: np.ones((count, len(node.states)))} if soft else {}
+        for row, finding in soft.items():
+            likelihoods[name][row] = finding
+        used = ({} if np.isnan(column).all() else {name: column} for column in (measured, spreads))
+        return cls(count, {name: node.states}, {name: codes}, likelihoods, *used)
+
+    @classmethod
+    def side_by_side(cls, count: int, parts: Collection["Cases"]) -> "Cases":
+        """Gather the columns of tables that describe the same cases."""
+        merged = {
+            kind: {name: column for part in parts for name, column in getattr(part, kind).items()}
+            for kind in ("states", *_BLANKS)
+        }
+        return cls(count, **merged)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Cases"]) -> "Cases":
+        """Put the cases of one or more tables one after another."""
+        tables = list(parts)
+        if len(tables) == 1:
+            return tables[0]
+
+        def join(kind: str, name: str, example: Any) -> Any:
+            def blank(part: Cases) -> Any:
+                return np.full((part.count, *example.shape[1:]), _BLANKS[kind], example.dtype)
+
+            columns = [getattr(part, kind).get(name) for part in tables]
+            return np.concatenate(
+                [blank(p) if c is None else c for p, c in zip(tables, columns, strict=True)]
+            )
+
+        count = sum(part.count for part in tables)
+        return cls.side_by_side(count, tables)._with_arrays(count, join)
+
+    def rows(self, rows: Ints | Mask | slice) -> "Cases":
+        if isinstance(rows, slice):
+            return self._with_arrays(len(range(self.count)[rows]), lambda kind, name, column: column[rows])
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return self._with_arrays(len(chosen), lambda kind, name, column: column.take(chosen, axis=0))
+
+    def columns(self, names: Collection[str]) -> "Cases":
+        return self.rekeyed(lambda columns: {name: each for name, each in columns.items() if name in names})
+
+    def rekeyed(self, change: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> "Cases":
+        """Drop, rename or repeat columns, by a function that does so to a mapping of their names."""
+        return Cases(self.count, **{kind: change(getattr(self, kind)) for kind in ("states", *_BLANKS)})
+
+    def blanked(self, hide: Callable[[str], Mask]) -> "Cases":
+        """Make each column missing in the rows that `hide` gives for its name."""
+        return self._with_arrays(
+            self.count, lambda kind, name, column: np.where(hide(name), _BLANKS[kind], column.T).T
+        )
+
+    def _with_arrays(self, count: int, change: Callable[[str, str, Any], Any]) -> "Cases":
+        arrays = {
+            kind: {name: change(kind, name, column) for name, column in getattr(self, kind).items()}
+            for kind in _BLANKS
+        }
+        return Cases(count, self.states, **arrays)
+
+    def binned(self, nodes: Mapping[str, Node]) -> "Cases":
+        """Put each measurement through its node's bins, if they have edges."""
+        states, codes, likelihoods = dict(self.states), dict(self.codes), dict(self.likelihoods)
+        for name, measured in self.numbers.items():
+            node = nodes.get(name)
+            if node is None or not isinstance(node.bins, Bins):
+                continue
+            states[name] = node.states
+            codes[name] = np.where(np.isnan(measured), codes[name], node.bins.indices(measured))
+            if name in self.spreads:
+                soft = np.array(likelihoods.get(name, np.ones((self.count, len(node.states)))))
+                for row in np.flatnonzero(~np.isnan(self.spreads[name])):
+                    soft[row] = node.finding(Uncertain(measured[row], self.spreads[name][row]))
+                    codes[name][row] = MISSING
+                likelihoods[name] = soft
+        return attrs.evolve(self, states=states, codes=codes, likelihoods=likelihoods)
+
+    def code(self, name: str) -> Ints:
+        """Return a node's codes. A node that has no column is missing in every case."""
+        return self.codes[name] if name in self.codes else np.full(self.count, MISSING, np.int8)
+
+    def informed(self, name: str) -> Mask:
+        """Mark the cases that have a state or a likelihood for this node."""
+        known = self.code(name) >= 0
+        if name in self.likelihoods:
+            known |= (self.likelihoods[name] != 1).any(axis=1)
+        return known
+
+    def findings(self, row: int) -> dict[str, Finding]:
+        soft = {name: rows[row] for name, rows in self.likelihoods.items()}
+        return soft | {name: int(codes[row]) for name, codes in self.codes.items() if codes[row] >= 0}
 
     def __getitem__(self, name: str) -> NDArray[np.object_]:
         if name not in self.codes:
@@ -65,7 +173,7 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         return f"<{self.count:,} cases of {', '.join(self)}>"
 
     def to_arrow(self) -> Any:
-        """An Arrow table of categories, for `.to_pandas()` or `polars.from_arrow`."""
+        """Return an Arrow table of categories, for `.to_pandas()` or `polars.from_arrow`."""
         import pyarrow
 
         build = pyarrow.DictionaryArray.from_arrays
@@ -75,216 +183,14 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         )
 
     def save(self, path: StrPath) -> None:
-        """Write Parquet, TSV or CSV, by the extension."""
-        from pyarrow import csv, output_stream, parquet
-
-        suffixes = Path(os.fspath(path).lower()).suffixes[-2:]
-        with replacing(path) as scratch:
-            if is_parquet(path):
-                parquet.write_table(self.to_arrow(), scratch)
-                return
-            shown = {name: list(map(spreadsheet_text, self.states[name])) for name in self}
-            table = Cases(shown, self.codes).to_arrow().rename_columns(list(map(spreadsheet_text, self)))
-            quoted = re.search(r'[",\t\r\n]', "".join(map("".join, shown.values())))
-            style = csv.WriteOptions(
-                delimiter="\t" if ".tsv" in suffixes else ",", quoting_style="needed" if quoted else "none"
+        """Write Parquet, TSV or CSV, as the extension says."""
+        shown = {name: list(map(spreadsheet_text, self.states[name])) for name in self}
+        if is_parquet(path):
+            table = self.to_arrow()
+        else:
+            table = (
+                attrs.evolve(self, states=shown).to_arrow().rename_columns(list(map(spreadsheet_text, self)))
             )
-            with output_stream(os.fspath(scratch)) as file:  # compressed if the name ends with .gz
-                csv.write_csv(table, file, style)
-
-
-@attrs.frozen(eq=False)
-class Encoded:
-    """Columns by node name. A node is in `codes` or in `likelihoods`, or in neither if it has no column."""
-
-    count: int
-    codes: dict[str, Codes] = attrs.field(factory=dict)
-    """Positions of states; -1 is missing, and so is a number whose bins have no edges yet."""
-    likelihoods: dict[str, Floats] = attrs.field(factory=dict)
-    """A row a case, for columns with any soft evidence; a missing cell is a row of ones."""
-    numbers: dict[str, Floats] = attrs.field(factory=dict)
-    """The measurements of nodes with bins; NaN where a cell holds none."""
-
-
-def encode(cases: Any, model: Model) -> Encoded:
-    """Read a mapping of columns, a list of rows, a pandas, polars or Arrow table, a path, or `Cases`.
-
-    Columns that name no node are left out, unless one looks like the misspelt name of a node with no column.
-    """
-    chunks = list(encode_chunks(cases, model))
-    if len(chunks) == 1:
-        return chunks[0]
-    nodes = _nodes(model)
-    whole = Encoded(sum(chunk.count for chunk in chunks))
-    for name in dict.fromkeys(name for chunk in chunks for name in (*chunk.codes, *chunk.likelihoods)):
-        if all(name in chunk.codes for chunk in chunks):
-            whole.codes[name] = np.concatenate([chunk.codes[name] for chunk in chunks])
-        else:
-            hard = _hard_likelihoods(nodes[name])
-            parts = [
-                each.likelihoods[name] if name in each.likelihoods else hard[each.codes[name]]
-                for each in chunks
-            ]
-            whole.likelihoods[name] = np.concatenate(parts)
-        if any(name in chunk.numbers for chunk in chunks):
-            parts = [chunk.numbers.get(name, np.full(chunk.count, np.nan)) for chunk in chunks]
-            whole.numbers[name] = np.concatenate(parts)
-    return whole
-
-
-def encode_chunks(cases: Any, model: Model) -> Iterator[Encoded]:
-    """As `encode`, but a file comes in pieces, so that memory does not grow with its rows."""
-    nodes = _nodes(model)
-    if isinstance(cases, Encoded):
-        yield cases
-    elif isinstance(cases, Cases):
-        yield _recoded(cases, nodes)
-    elif isinstance(cases, str | os.PathLike) and is_evidence_file(cases):
-        yield from encode_chunks(read_evidence(cases, model), model)
-    elif isinstance(cases, str | os.PathLike):
-        before = 0
-        for columns in read_chunks(cases, nodes):
-            try:
-                chunk = _encoded(columns, nodes, before)
-            except InputError as error:
-                raise type(error)(f"{os.fspath(cases)}: {error}") from None
-            before += chunk.count
-            yield chunk
-    else:
-        yield _encoded(columns_of(cases, nodes), nodes, 0)
-
-
-def _nodes(model: Model) -> Mapping[str, Node]:
-    return model.nodes if model.split is model else {**model.split.nodes, **model.nodes}
-
-
-def columns_of(cases: Any, nodes: Mapping[str, Node]) -> dict[str, Any]:
-    if not isinstance(cases, Mapping):
-        names = getattr(cases, "column_names", getattr(cases, "columns", None))
-        if names is not None:
-            cases = {name: cases[name] for name in names}
-        else:
-            rows = list(cases) if isinstance(cases, Iterable) else [cases]
-            if not all(isinstance(row, Mapping) for row in rows):
-                raise InputError(
-                    "cases must be a mapping of columns, a list of mappings, a data frame or the path of "
-                    f"a CSV or Parquet file, got {type(cases).__name__}"
-                )
-            names = dict.fromkeys(name for row in rows for name in row)
-            cases = {name: [row.get(name) for row in rows] for name in names} or {"": rows}
-    for name, column in cases.items():
-        if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
-            raise InputError(
-                f"column {name!r} must be a sequence with a value for each case, got {column!r:.60}"
-            )
-    names = list(cases) if all(name in nodes for name in cases) else respelled(cases, nodes)
-    if len(set(names)) < len(names):
-        raise InputError(f"two columns are named {next(name for name in names if names.count(name) > 1)!r}")
-    return dict(zip(names, cases.values(), strict=True))
-
-
-def _recoded(cases: Cases, nodes: Mapping[str, Node]) -> Encoded:
-    encoded = Encoded(cases.count)
-    for name in _used(cases, nodes):
-        codes, states = cases.codes[name], cases.states[name]
-        if tuple(states) == nodes[name].states:
-            encoded.codes[name] = np.asarray(codes, np.int16)
-        else:
-            _add(encoded, nodes[name], plain(cases[name]), 0)
-    return encoded
-
-
-def _encoded(columns: Mapping[str, Any], nodes: Mapping[str, Node], before: int) -> Encoded:
-    if not before:
-        refuse_misspelt(columns, nodes)
-    used = {name: plain(columns[name]) for name in _used(columns, nodes)}
-    lengths = {len(column): name for name, column in (used or columns).items()}
-    if len(lengths) > 1:
-        raise InputError(
-            f"columns differ in length: {', '.join(f'{n!r} has {c}' for c, n in lengths.items())}"
-        )
-    encoded = Encoded(next(iter(lengths), 0))
-    for name, column in used.items():
-        _add(encoded, nodes[name], column, before)
-    return encoded
-
-
-def _used(names: Iterable[str], nodes: Mapping[str, Node]) -> list[str]:
-    used = [name for name in names if name in nodes]
-    if not used and (stray := next(filter(None, names), None)):
-        raise UnknownName(f"no column is named after a node: {unknown('node', stray, nodes)}")
-    return used
-
-
-def refuse_misspelt(names: Iterable[str], nodes: Mapping[str, Node]) -> None:
-    if strays := [name for name in names if name not in nodes]:
-        absent = {name.casefold(): name for name in nodes.keys() - set(names)}
-        for stray in strays:
-            for near in difflib.get_close_matches(stray.casefold(), absent, 1, _MISSPELT):
-                raise UnknownName(
-                    f"no node {stray!r}; did you mean {absent[near]!r}? If not, rename or remove that column"
-                )
-
-
-def _add(encoded: Encoded, node: Node, column: Any, before: int) -> None:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
-        if column.ndim > 1:
-            encoded.likelihoods[node.name] = _likelihoods(node, column)
-            return
-        if node.bins is not None:
-            measured = encoded.numbers[node.name] = column.astype(np.float64)
-            encoded.codes[node.name] = _binned(node, measured)
-            return
-    values, positions = distinct(column if getattr(column, "ndim", 1) == 1 else column.tolist())
-    measured = plain_numbers(node, values)
-    soft = {}
-    codes = np.full(len(values), MISSING, np.int16)
-    for at in np.flatnonzero(np.isnan(measured)).tolist():
-        try:
-            finding, measured[at] = read_cell(node, values[at])
-        except InputError as error:
-            rows = np.flatnonzero(positions == at)
-            if len(rows):
-                raise type(error)(f"case {before + rows[0] + 1}: {error}") from None
-            continue  # a category that no row has
-        if isinstance(finding, int):
-            codes[at] = finding
-        else:
-            soft[at] = finding
-    if not np.isnan(measured).all():
-        encoded.numbers[node.name] = measured.take(positions)
-        codes = np.maximum(codes, _binned(node, measured))
-    if soft:
-        likelihoods = _hard_likelihoods(node)[codes]
-        likelihoods[list(soft)] = list(soft.values())
-        encoded.likelihoods[node.name] = likelihoods[positions]
-    else:
-        encoded.codes[node.name] = looked_up(codes, positions)
-
-
-def _binned(node: Node, measured: Floats) -> Codes:
-    if not isinstance(node.bins, Bins):
-        return np.full(len(measured), MISSING, np.int16)
-    codes = np.searchsorted(node.bins.edges[1:-1], measured, side="right").astype(np.int16)
-    codes[np.isnan(measured)] = MISSING
-    return codes
-
-
-def _hard_likelihoods(node: Node) -> Floats:
-    """A row for each state, and a last row, at position -1, for a missing one."""
-    return np.vstack([np.eye(len(node.states)), np.ones(len(node.states))])
-
-
-def _likelihoods(node: Node, column: NDArray[Any]) -> Floats:
-    if column.shape[1:] != (len(node.states),):
-        raise InputError(
-            f"node {node.name!r} has {len(node.states)} states, but its likelihoods have shape {column.shape}"
-        )
-    rows = np.where(np.isnan(column).all(axis=1, keepdims=True), 1.0, column).astype(np.float64, copy=False)
-    valid = (np.isfinite(rows) & (rows >= 0)).all(axis=1) & rows.any(axis=1)
-    if not valid.all():
-        raise InputError(
-            f"case {valid.argmin() + 1}: node {node.name!r}: a likelihood must be finite, not negative "
-            f"and not all zero: {rows[valid.argmin()].tolist()}"
-        )
-    return rows
+        quoted = re.search(r'[",\t\r\n]', "".join(map("".join, shown.values())))
+        with table_writer(path, table.schema, "needed" if quoted else "none") as writer:
+            writer.write_table(table)

@@ -1,59 +1,121 @@
-"""What one cell of a table says about a node."""
+"""What a cell of a table, or an argument of a command, says about a node."""
 
 import contextlib
+import functools
 import math
 import numbers
+import re
+from collections.abc import Collection
 from typing import Any
-
-import fastnumbers
-import numpy as np
 
 from lampi.errors import InputError
 from lampi.files import spreadsheet_text
-from lampi.model.node import Finding, Node
-from lampi.model.table import Floats
-from lampi.tables.tabular import NO_VALUE, number, unambiguous
+from lampi.model.node import Node
+from lampi.model.values import Uncertain
 
-MISSING = -1
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+"""The spellings of a missing value, in lower case."""
+NUMERIC = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
+"""Text that is meant as a number, although `number` may refuse it as ambiguous."""
 
-
-def plain_numbers(node: Node, values: list[Any]) -> Floats:
-    """The measurements that need no more thought, all at once; NaN for the cells left to `read_cell`."""
-    if node.bins is None or any(map(fastnumbers.check_real, node.states)):
-        return np.full(len(values), np.nan)
-    return np.asarray(fastnumbers.try_array(values, on_fail=math.nan, on_type_error=math.nan))
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?")
+_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
-def read_cell(node: Node, value: Any) -> tuple[Finding, float]:
-    """A finding, or a measurement for the bins."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if isinstance(value, str):
-        value = value if value in node.states else _understood(node, value.strip())
-    elif type(value).__name__ == "NAType":  # pandas' missing value
-        value = None
-    if node.bins is not None and isinstance(value, numbers.Real):
-        return MISSING, float(value)
-    finding = node.finding(value)
-    return MISSING if finding is None else finding, math.nan
+def read_cell(node: Node, cell: Any) -> Any:
+    """Check a cell, and return it as evidence: a state's name, a measurement, a likelihood or None."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    if isinstance(cell, str):
+        cell = cell if cell in node.states else _read_text(node, cell.strip())
+    elif _is_pandas_missing(cell):
+        return None
+    if node.bins is not None and isinstance(cell, float | Uncertain | numbers.Real):
+        return cell
+    finding = node.finding(cell)
+    return node.states[finding] if isinstance(finding, int) else finding
 
 
-def _understood(node: Node, text: str) -> str | float | None:
-    """What a cell means when it is not exactly the name of a state."""
-    folded = spreadsheet_text(text).casefold()
+def _read_text(node: Node, text: str) -> str | float | None:
     if node.bins is not None and text not in node.states:
-        with contextlib.suppress(ValueError):
+        try:  # not contextlib.suppress, which would double the time for a column of measurements
             return float(text)
-    spellings = unambiguous((spreadsheet_text(state.strip()).casefold(), state) for state in node.states)
-    if text in node.states or folded in spellings:
-        return text if text in node.states else str(spellings[folded])
-    if folded in NO_VALUE:
+        except ValueError:
+            pass
+    if state := matching(text, node.states):
+        return state
+    if text.casefold() in NO_VALUE:
         return None
     if node.bins is not None and any(map(str.isdigit, text)):
         try:
             return number(text)
         except InputError as error:
             raise InputError(f"node {node.name!r}: {error}") from None
+    truth = {"true": True, "false": False}.get(text.casefold())
     with contextlib.suppress(InputError):
-        return node.states[node.index(folded == "true" if folded in ("true", "false") else number(text))]
+        return node.states[node.index(number(text) if truth is None else truth)]
     return text
+
+
+def read_argument(node: Node, text: str) -> Any:
+    """Read the VALUE of NODE=VALUE. It is a cell, or a likelihood such as 0.7,0.2,0.1 or [0,5]."""
+    if not text.strip():
+        raise InputError(f"no value is given for node {node.name!r}")
+    weights, bare = text.strip("[] ").split(","), text.strip()
+    if node.bins is not None and (_DECIMAL_COMMA.fullmatch(bare) or _THOUSANDS_COMMA.fullmatch(bare)):
+        if len(weights) == len(node.states) and bare not in node.states:
+            raise InputError(
+                f"{node.name}={bare} may be a number or a likelihood; write a number without commas, "
+                f"or a likelihood in brackets: [{bare}]"
+            )
+    elif len(weights) > 1 and not matching(text, node.states):
+        with contextlib.suppress(ValueError):
+            return list(map(float, weights))
+    return read_cell(node, text)
+
+
+def number(text: str) -> float:
+    """Read a number with a decimal point or comma, or a percentage. A missing value gives NaN."""
+    plain = text.strip().replace("−", "-")
+    if plain.casefold() in NO_VALUE:
+        return math.nan
+    plain, scale = (plain[:-1], 100) if plain.endswith("%") else (plain, 1)
+    readings = []
+    if _DECIMAL_COMMA.fullmatch(plain):
+        readings.append(plain.replace(".", "").replace(",", "."))
+    if _THOUSANDS_COMMA.fullmatch(plain):
+        readings.append(plain.replace(",", ""))
+    if len(readings) > 1:
+        raise InputError(f"{text!r} may mean {' or '.join(readings)}; write it as one of those")
+    try:
+        return float(readings[0] if readings else plain) / scale
+    except ValueError:
+        raise InputError(f"expected a number, got {text!r:.60}") from None
+
+
+def matching(text: str, names: Collection[str]) -> str | None:
+    """Find the name that is this text, or else the only one that differs just in letter case or spaces."""
+    return text if text in names else _by_folded(tuple(names)).get(folded(text))
+
+
+@functools.lru_cache
+def _by_folded(names: tuple[str, ...]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for name in names:
+        found[folded(name)] = None if folded(name) in found else name
+    return found
+
+
+def folded(text: str) -> str:
+    """Reduce text to what is compared. A saved table has an apostrophe before what looks like a formula."""
+    return spreadsheet_text(text.strip()).casefold()
+
+
+def cell_text(cell: object) -> str:
+    """Write a cell as a file would hold it. pandas turns whole numbers into floats in a column with gaps."""
+    missing = cell is None or _is_pandas_missing(cell) or cell != cell
+    return "" if missing else str(cell).removesuffix(".0" * isinstance(cell, float)).strip()
+
+
+def _is_pandas_missing(cell: object) -> bool:
+    return type(cell).__name__ == "NAType"

@@ -1,0 +1,145 @@
+"""Delimited text as people really save it, read one block of lines at a time.
+
+Arrow parses a long block in which every row is whole. It cannot pad a short row or give the line of a
+fault, so the `csv` module parses the other blocks.
+"""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, BinaryIO
+
+import attrs
+
+from lampi.errors import InputError, TooLarge
+from lampi.tables.cells import folded
+from lampi.tables.headers import by_name, respelled
+
+MOST_LINE_LENGTH = 2**22
+MOST_LINES_ABOVE_HEADER = 50
+
+_SEPARATORS = ",;\t|"
+_BLOCK_BYTES = 2**23
+_BYTES_WORTH_ARROW = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
+
+
+@attrs.frozen
+class _Header:
+    names: list[str]
+    separator: str
+    line: int
+    expected: Collection[str]
+
+    @property
+    def keeps_empty_rows(self) -> bool:
+        """A line of bare separators is a case with nothing observed, but only if every column is expected."""
+        return all(name in self.expected for name in self.names)
+
+    def is_row(self, cells: list[str]) -> bool:
+        """Blank lines are not rows, and nor is a remark that stands alone in an unexpected first column."""
+        if len(cells) == 1 < len(self.names) and self.expected and self.names[0] not in self.expected:
+            return False
+        return any(map(str.strip, cells)) or (len(cells) >= len(self.names) and self.keeps_empty_rows)
+
+
+def read_delimited(file: BinaryIO, expected: Collection[str]) -> Iterator[dict[str, Any]]:
+    """Yield the columns of each block by name. The cells are not stripped."""
+    first = _read_lines(file, _BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    top = first.split(b"\n", MOST_LINES_ABOVE_HEADER + 1)[:-1]
+    header = _find_header([_checked(line).decode() for line in top], expected)
+    later = iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")
+    line = header.line
+    for block in itertools.chain([first.split(b"\n", header.line)[-1]], later):
+        if len(block) >= _BYTES_WORTH_ARROW and (columns := _parse_whole_rows(block, header)):
+            lines = len(columns[0])
+        else:
+            columns, lines = _parse_any_rows(block, file, header, line)
+        line += lines
+        yield by_name(header.names, columns, expected)
+
+
+def _read_lines(file: BinaryIO, size: int) -> bytes:
+    """Read `size` bytes and the rest of the line, and end every line with a line feed."""
+    block = file.read(size) + _checked(file.readline(MOST_LINE_LENGTH))
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return block if block.endswith(b"\n") or not block else block + b"\n"
+
+
+def _checked(line: bytes) -> bytes:
+    if len(line) >= MOST_LINE_LENGTH:
+        raise TooLarge(f"a line may hold at most {MOST_LINE_LENGTH:,} bytes")
+    return line
+
+
+def _find_header(lines: list[str], expected: Collection[str]) -> _Header:
+    """Take the first row with the most expected names and, among those, the most names."""
+    wanted = set(map(folded, expected))
+    best, most = None, (0, 0)
+    for separator, (at, line) in itertools.product(_SEPARATORS, enumerate(lines, 1)):
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        except csv.Error:  # with the wrong separator, a wide row is one overlong cell
+            continue
+        names = [name for name in map(folded, cells) if name]
+        index = bool(names and not cells[0])  # pandas leaves the cell above its index empty
+        if (merit := (len(wanted.intersection(names)), len(names) + index)) > most:
+            best, most = _Header(cells, separator, at, expected), merit
+    if best is None:
+        raise InputError("it has no header row")
+    if any("\0" in name for name in best.names):
+        raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
+    return attrs.evolve(best, names=respelled(best.names, expected))
+
+
+def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
+    """Return the columns as Arrow categories, or None unless each line is one whole row."""
+    import pyarrow
+    import pyarrow.csv
+    from pyarrow import compute
+
+    places = list(map(str, range(len(header.names))))
+    category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+    try:
+        table = pyarrow.csv.read_csv(
+            pyarrow.py_buffer(block),
+            pyarrow.csv.ReadOptions(column_names=places, block_size=_BLOCK_BYTES // 4),
+            pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, category)),
+        )
+    except pyarrow.ArrowInvalid:
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    # Arrow keeps a quotation mark that follows a space, and reads an unclosed one on into the next lines.
+    texts = pyarrow.chunked_array([column.dictionary for column in columns])
+    if b'"' in block and compute.any(compute.match_substring_regex(texts, '^ +"|\n')).as_py():
+        return None
+    blanks = [compute.match_substring_regex(column.dictionary, r"^\s*$") for column in columns]
+    if all(blank.true_count for blank in blanks):  # so there may be lines that are not rows
+        no_row = rb"(?m)^\n" if header.keeps_empty_rows else rb'(?m)^[ \t",;|]*\n'
+        return None if re.search(no_row, block) else columns
+    return columns
+
+
+def _parse_any_rows(block: bytes, file: BinaryIO, header: _Header, before: int) -> tuple[list[Any], int]:
+    """Return the columns and the number of lines read. A quoted cell may continue in `file`."""
+    width, lines = len(header.names), io.StringIO(block.decode()).readlines()
+    later = iter(lambda: _read_lines(file, 0).decode(), "")
+    reader = csv.reader(
+        itertools.chain(lines, later), delimiter=header.separator, skipinitialspace=True, strict=True
+    )
+    columns: list[list[str]] = [[] for _ in range(width)]
+    try:
+        while reader.line_num < len(lines):
+            row = next(reader)
+            if any(cell.strip() for cell in row[width:]):
+                raise csv.Error(f"it has {len(row)} cells, but the header has {width}")
+            if header.is_row(row):
+                for column, cell in zip(columns, itertools.chain(row, itertools.repeat("")), strict=False):
+                    column.append(cell)
+    except csv.Error as error:
+        raise InputError(f"line {before + reader.line_num}: {error}") from None
+    return columns, reader.line_num

@@ -1,0 +1,141 @@
+"""Reading cases from any form that users hold them in."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from lampi.errors import InputError, UnknownName, unknown
+from lampi.formats.files import is_evidence_file, read_evidence
+from lampi.model.model import Model
+from lampi.model.node import Node
+from lampi.model.sharing import nodes_and_copies
+from lampi.model.table import Floats
+from lampi.tables.cases import MISSING, Cases
+from lampi.tables.cells import cell_text, read_cell
+from lampi.tables.distinct import distinct, plain
+from lampi.tables.headers import by_name, refuse_misspelt
+from lampi.tables.tabular import read_chunks
+
+
+def read_cases(given: Any, model: Model) -> Cases:
+    """Read a mapping of columns, a list of rows, a pandas, polars or Arrow table, a path, or `Cases`.
+
+    A shared leaf's column goes to each of its copies. Columns that name no node are left out, unless one
+    looks like the misspelt name of a node that has no column.
+    """
+    return Cases.joined(read_in_parts(given, model))
+
+
+def read_in_parts(given: Any, model: Model) -> Iterator[Cases]:
+    """Like `read_cases`, but a file comes in pieces, so that memory does not grow with its length."""
+    nodes, before = nodes_and_copies(model), 0
+    where = f"{os.fspath(given)}: " if isinstance(given, str | os.PathLike) else ""
+    if where and is_evidence_file(given):
+        given = read_evidence(given, model)
+    for columns in [given] if isinstance(given, Cases) else chunks_of(given, nodes):
+        try:
+            part = _read_columns(columns, nodes, before).rekeyed(model.for_copies)
+        except InputError as error:
+            raise type(error)(f"{where}{error}") from None
+        before += part.count
+        yield part
+
+
+def text_column(given: Any, name: str) -> list[str]:
+    """Read a column that is not a node's, such as the time or the sequence of each case."""
+    cells: list[str] = []
+    for columns in chunks_of(given, [name]):
+        if name not in columns:
+            raise unknown("column", name, columns)
+        values, positions = distinct(plain(columns[name]))
+        cells += map(list(map(cell_text, values)).__getitem__, positions)
+    return cells
+
+
+def chunks_of(given: Any, expected: Collection[str]) -> Iterable[Mapping[str, Any]]:
+    """Return the raw columns by name: several times over for a long file, and once for anything else."""
+    if isinstance(given, str | os.PathLike):
+        return read_chunks(given, expected)
+    names = getattr(given, "column_names", getattr(given, "columns", None))
+    if isinstance(given, Mapping):
+        columns = dict(given)
+    elif names is not None:
+        columns = {name: given[name] for name in names}
+    else:
+        rows = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise InputError(
+                "cases must be a mapping of columns, a list of mappings, a data frame or the path of "
+                f"a CSV or Parquet file, got {type(given).__name__}"
+            )
+        if not any(rows):
+            return [{"": rows}]  # a column with no name, which only says how many cases there are
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: [row.get(name) for row in rows] for name in names}
+    for name, column in columns.items():
+        if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
+            raise InputError(
+                f"column {name!r} must be a sequence with a value for each case, got {column!r:.60}"
+            )
+    return [by_name(columns, columns.values(), expected)]
+
+
+def _read_columns(columns: Mapping[str, Any], nodes: Mapping[str, Node], before: int) -> Cases:
+    """`before` is the number of cases in earlier pieces of the same table."""
+    if not (before or isinstance(columns, Cases)):
+        refuse_misspelt(columns, nodes)
+    names = [name for name in columns if name in nodes]
+    if not names and (stray := next(filter(None, columns), None)):
+        raise UnknownName(f"no column is named after a node: {unknown('node', stray, nodes)}")
+    if isinstance(columns, Cases) and all(columns.states[name] == nodes[name].states for name in names):
+        return columns.columns(set(names))
+    used = {name: plain(columns[name]) for name in names}
+    lengths = {len(column): name for name, column in (used or columns).items()}
+    if len(lengths) > 1:
+        found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
+        raise InputError(f"columns differ in length: {found}")
+    parts = [_read_column(nodes[name], column, before) for name, column in used.items()]
+    cases = Cases.side_by_side(next(iter(lengths), 0), parts).binned(nodes)
+    # A likelihood that leaves only one state possible is an observation of that state.
+    codes = dict(cases.codes)
+    for name, rows in cases.likelihoods.items():
+        codes[name] = np.where(np.count_nonzero(rows, axis=1) == 1, rows.argmax(axis=1), codes[name])
+    return attrs.evolve(cases, codes=codes)
+
+
+def _read_column(node: Node, column: Any, before: int) -> Cases:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+        count, name = len(column), node.name
+        blank = Cases(count, {name: node.states}, {name: np.full(count, MISSING, np.int16)})
+        if column.ndim > 1:
+            return attrs.evolve(blank, likelihoods={name: _checked_likelihoods(node, column)})
+        if node.bins is not None:
+            return attrs.evolve(blank, numbers={name: column.astype(np.float64)})
+    values, positions = distinct(column if getattr(column, "ndim", 1) == 1 else column.tolist())
+    for at, value in enumerate(values):
+        try:
+            values[at] = read_cell(node, value)
+        except InputError as error:
+            if (rows := np.flatnonzero(positions == at)).size:
+                raise type(error)(f"case {before + rows[0] + 1}: {error}") from None
+            values[at] = None  # a category that no row has
+    return Cases.of_column(node, values).rows(positions)
+
+
+def _checked_likelihoods(node: Node, column: NDArray[Any]) -> Floats:
+    if column.shape[1:] != (len(node.states),):
+        raise InputError(
+            f"node {node.name!r} has {len(node.states)} states, but its likelihoods have shape {column.shape}"
+        )
+    rows = np.where(np.isnan(column).all(axis=1, keepdims=True), 1.0, column).astype(np.float64, copy=False)
+    valid = (np.isfinite(rows) & (rows >= 0)).all(axis=1) & rows.any(axis=1)
+    if not valid.all():
+        raise InputError(
+            f"case {valid.argmin() + 1}: node {node.name!r}: a likelihood must be finite, not negative "
+            f"and not all zero: {rows[valid.argmin()].tolist()}"
+        )
+    return rows
