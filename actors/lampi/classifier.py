@@ -18,10 +18,10 @@ _NUMBERS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A Bayesian network over the class and the features. NaN is a missing value, also when predicting.
+    """A Bayesian network over the class and the features. NaN is a missing value in fit and predict.
 
     `structure` is "tan", "naive", "chow-liu" or "polytree". Each feature is cut into `bins` learned bins,
-    or has one for each of its values if those are few. After fitting, `network_` is an ordinary
+    or gets one bin per value if it has few values. After fitting, `network_` is an ordinary
     `lampi.Network` whose subject is the class.
     """
 

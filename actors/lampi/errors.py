@@ -29,7 +29,7 @@ class ImpossibleEvidence(InputError):
 
 
 class TooLarge(InputError):
-    """The job is past a stated limit, so it was not started."""
+    """The job exceeds a stated limit, so it was not started."""
 
 
 class PluginError(LampiError):

@@ -19,7 +19,10 @@ _DEGREE, _AROUND, _FILL, _HEAD, _TOUCHED = range(5)
 
 @helper()
 def _neighbours(variable: int, nodes: Ints, arcs: list[int], out: Ints) -> int:
-    """List those that remain. `arcs` holds linked lists, as pairs of a neighbour and the next arc."""
+    """Write the neighbours that are not yet eliminated into `out`, and return their number.
+
+    `arcs` holds linked lists, as pairs of a neighbour and the next arc.
+    """
     count, before, arc = 0, -1, nodes[variable, _HEAD]
     while arc >= 0:
         if nodes[arcs[arc], _DEGREE] >= 0:
@@ -42,7 +45,10 @@ def _touch(variable: int, nodes: Ints, touched: list[int]) -> None:
 
 @helper()
 def _marry(group: Ints, count: int, graph: Any) -> None:
-    """Join all of a group, keeping up each variable's fill: the weight of the edges its neighbours lack."""
+    """Join every pair in a group, and update the fills.
+
+    A variable's fill is the total weight of the edges that are missing between its neighbours.
+    """
     nodes, arcs, edges, touched, weights, bits, volume, found = graph
     for i in range(count):
         _touch(group[i], nodes, touched)
@@ -80,10 +86,10 @@ def eliminate(
     bias: Floats,
     limit: float,
 ) -> tuple[Scopes, float]:
-    """Take out the variables of some tables one by one, each time the one with the least weighted fill.
+    """Eliminate the variables of some tables one by one, each time the one with the least weighted fill.
 
-    Gives the buckets, each a variable and then its neighbours at its turn, and their total size. It
-    stops short when that passes `limit`.
+    Returns the buckets and their total size. A bucket is a variable followed by the neighbours that it had
+    when it was eliminated. Elimination stops early if the total passes `limit`.
     """
     starts, members = scopes
     nodes = np.empty((len(sizes), 5), np.int64)

@@ -10,7 +10,7 @@ from lampi.explain import hindsight
 from lampi.explain.conflict import CONFLICT, overall_conflict
 from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode, episodes
-from lampi.explain.messages import Message, sent_messages
+from lampi.explain.messages import RecordedMessage, sent_messages
 from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
@@ -28,7 +28,7 @@ class Trace(TraceReader):
     Wherever `node` may be left out, it is the network's subject.
     """
 
-    def messages(self, frame: int, node: str | None = None) -> list[Message]:
+    def messages(self, frame: int, node: str | None = None) -> list[RecordedMessage]:
         """The messages of a frame in logical time; with `node`, only those to, from or about it."""
         sent = sent_messages(self.slots, self[frame])
         if node is None:
@@ -45,15 +45,15 @@ class Trace(TraceReader):
         *,
         depth: int = USUAL_DEPTH,
     ) -> PrintableWhy:
-        """Split the belief in `state` against another, by default the first against the second."""
+        """Explain the belief in `state` against another state, by default the first against the second."""
         result = self[frame]
-        split = weigh(self.layout, self.slots, result, node, state, against, depth)
+        breakdown = weigh(self.layout, self.slots, result, node, state, against, depth)
         earlier = None if result.elapsed is None else self.neighbour(frame, backwards=True)
         before = None
         if earlier is not None:
-            [(_, belief)] = self.glimpses([earlier], split.node)
-            before = earlier, float(belief[list(split.belief).index(split.state)])
-        return PrintableWhy.of(why_believed(self.model, result, split, before))
+            [(_, belief)] = self.glimpses([earlier], breakdown.node)
+            before = earlier, float(belief[list(breakdown.belief).index(breakdown.state)])
+        return PrintableWhy.of(why_believed(self.model, result, breakdown, before))
 
     def why_changed(
         self,
@@ -65,7 +65,10 @@ class Trace(TraceReader):
         since: "int | Trace | None" = None,
         depth: int = USUAL_DEPTH,
     ) -> PrintableWhy:
-        """Split the change in a belief since the frame before, another frame, or this one in another run."""
+        """Explain how a belief changed since the frame before.
+
+        `since` names another frame to compare with, or another run, whose frame of the same number is taken.
+        """
         if isinstance(since, Trace):
             other, then, names = since, frame, (str(since.path), str(self.path))
         elif (number := self.neighbour(frame, backwards=True) if since is None else since) is not None:
@@ -78,7 +81,10 @@ class Trace(TraceReader):
         return PrintableWhy.of(why_changed(self.model, results, (old, new), names))
 
     def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
-        """The result had these nodes had these states, numbers or likelihoods. None withdraws a finding."""
+        """The result that the frame would have with these states, numbers or likelihoods.
+
+        A value of None withdraws a finding.
+        """
         return self._editable(frame).with_evidence(evidence)
 
     def sensitivity(self, frame: int, node: str | None = None) -> PrintableSensitivity:
@@ -86,7 +92,7 @@ class Trace(TraceReader):
         return PrintableSensitivity.of(sensitivity(self._editable(frame), node))
 
     def in_conflict(self, frame: int) -> bool:
-        """Whether the frame's findings are much less probable together than apart."""
+        """Whether the frame's findings are much less probable together than if they were independent."""
         return overall_conflict(self._editable(frame)) > CONFLICT
 
     def _editable(self, frame: int) -> EditableFrame:
@@ -102,11 +108,11 @@ class Trace(TraceReader):
         return attrs.evolve(difference, why=other.why_changed(frame, name, since=self))
 
     def episodes(self, node: str | None = None) -> Iterator[Episode]:
-        """Stretches of one interpretation or, given a `node`, of one most believed state."""
+        """Stretches of frames with one interpretation or, given a `node`, with one most believed state."""
         return episodes(self.layout, self, node)
 
     def smoothed(self) -> Iterator[Result]:
-        """Each result with its beliefs, and so its advice, given the later frames as well as the earlier."""
+        """Each result, with beliefs and advice that use the later frames as well as the earlier ones."""
         return hindsight.smoothed(self)
 
     def most_probable_sequence(self) -> dict[int, Mapping[str, str]]:

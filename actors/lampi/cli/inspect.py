@@ -15,7 +15,7 @@ def inspect(
     node: NodeName = None,
     source: FullSize = None,
     follow: Annotated[
-        bool, Option("--follow", help="Keep to the newest frame of a run in progress.")
+        bool, Option("--follow", help="Stay on the newest frame of a run in progress.")
     ] = False,
 ) -> None:
     """Explore a trace: scrub through the frames, step through the messages, ask why and what if."""

@@ -46,6 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def start() -> None:
-    """The program. Being told to terminate is taken as Ctrl-C, which loses no frame."""
+    """The installed program. SIGTERM is handled like Ctrl-C, so that no recorded frame is lost."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(main())

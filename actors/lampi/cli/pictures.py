@@ -1,4 +1,4 @@
-"""Full-size pictures for a trace, from the source that it was made of."""
+"""Full-size pictures for a trace, read from the source of the run."""
 
 import threading
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _MOST_READ_PAST = 30  # frames; further than that, opening the source afresh is 
 
 
 class SourcePictures:
-    """Call it with a result for that result's frame. It is quickest in rising order."""
+    """Call it with a result to get that frame's picture. It is quickest when frames are asked in order."""
 
     def __init__(self, source: str, trace: TraceReader) -> None:
         if is_camera(source):

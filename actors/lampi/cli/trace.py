@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lampi.store.thumbnail import Thumbnail
     from lampi.trace import Trace
 
-trace = typer.Typer(help="Question a recorded run: show, why, what-if, messages, diff, export.")
+trace = typer.Typer(help="Ask questions about a recorded run: show, why, what-if, messages, diff, export.")
 
 TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace file.")]
 FrameNumber = Annotated[int | None, Option("--frame", help="Counted from 0. Default: the last.")]
@@ -33,7 +33,7 @@ def show(
     node: NodeName = None,
     as_json: Json = False,
 ) -> None:
-    """Sum up a run, or show one frame's beliefs, findings and values."""
+    """Summarise a run, or show one frame's beliefs, findings and values."""
     from lampi.views.overview import frame_record, frame_view, run_record, run_view
 
     with _open(path) as opened:
@@ -52,10 +52,10 @@ def why(
     frame: FrameNumber = None,
     node: NodeName = None,
     state: Annotated[str | None, Option(help="Weigh this state. Default: the first.")] = None,
-    against: Annotated[str | None, Option(help="Against this one. Default: the second.")] = None,
+    against: Annotated[str | None, Option(help="The state to weigh it against. Default: the second.")] = None,
     changed: Annotated[bool, Option("--changed", help="Explain the change since the frame before.")] = False,
     since: Annotated[int | None, Option(help="Explain the change since this frame.")] = None,
-    depth: Annotated[int, Option(min=1, help="How many levels of the network to open up.")] = 4,
+    depth: Annotated[int, Option(min=1, help="How many levels of the network to explain.")] = 4,
     as_json: Json = False,
 ) -> None:
     """Explain a belief, or a change in it, down to the measured values."""
@@ -84,7 +84,7 @@ def what_if(
     node: Annotated[str | None, Option(help="Take this node's most believed state as the decision.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Try other findings. With none: what would flip the decision, what conflicts, what to measure."""
+    """Try other findings. With none, show what would flip the decision, conflicts and what to measure."""
     from lampi.cli.query import read_case
     from lampi.views.whatif import outcome_view
 
@@ -140,10 +140,12 @@ def export(
     ] = None,
     frame: Annotated[int | None, Option(help="Only this frame.")] = None,
     node: Annotated[str | None, Option(help="Only this node, in a table, events or a plot.")] = None,
-    events: Annotated[bool, Option("--events", help="A row an event: start, end and peak belief.")] = False,
+    events: Annotated[
+        bool, Option("--events", help="One row per event: start, end and peak belief.")
+    ] = False,
     plot: Annotated[bool, Option("--plot", help="Plot the beliefs, as .png, .svg or .pdf.")] = False,
     features: Annotated[bool, Option("--features", help="Add the measured values.")] = False,
-    smooth: Annotated[bool, Option("--smooth", help="Beliefs given the later frames too.")] = False,
+    smooth: Annotated[bool, Option("--smooth", help="Let beliefs use the later frames too.")] = False,
     most_probable: Annotated[
         bool, Option("--most-probable", help="Add the most probable sequence of states.")
     ] = False,

@@ -1,6 +1,7 @@
-"""Findings in conflict, by Jensen's measure: the logarithm of how much rarer they are together than apart.
+"""Finding conflicts in the evidence with Jensen's measure, log(P(a) P(b) / P(a, b)).
 
-The frames before are left out: a confident prediction would make any findings look independent.
+The measure is above 0 when findings occur together less often than they would if they were independent.
+Earlier frames are left out, because a confident prediction would make any findings look independent.
 """
 
 import itertools
@@ -12,7 +13,7 @@ import numpy as np
 from lampi.explain.whatif import EditableFrame
 
 CONFLICT = math.log(2)
-"""Findings are said to conflict when they are half as probable together as apart, or less."""
+"""Findings conflict when they are less than half as probable together as if they were independent."""
 _SUSPECTS = 5
 
 
@@ -36,7 +37,7 @@ def overall_conflict(frame: EditableFrame) -> float:
 
 
 def conflicting_pairs(frame: EditableFrame) -> list[Conflict]:
-    """Worst first. The five findings that fit the rest least are tried against every other."""
+    """The pairs in conflict, worst first. Only pairs with one of the five worst-fitting findings count."""
     findings = frame.result.findings
 
     def log_chance(*names: str) -> float:

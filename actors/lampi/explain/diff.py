@@ -1,4 +1,4 @@
-"""Where two runs of one source part ways."""
+"""Comparing two runs of one source, frame by frame."""
 
 import heapq
 import math
@@ -24,13 +24,16 @@ _ABSENT = "missing"
 
 @attrs.define
 class Gap:
-    """How far apart one belief or feature was. A difference that is not between two numbers counts as 0."""
+    """How much one belief or feature differed between the runs, and on how many frames.
+
+    A difference between values that are not both numbers has size 0.
+    """
 
     name: str
     frames: int = 0
     largest: float = -1.0
     frame: int = 0
-    """Where it was largest."""
+    """The frame with the largest difference. `first` and `second` are the two values there."""
     first: Any = None
     second: Any = None
 
@@ -66,10 +69,10 @@ class Difference:
     beliefs: tuple[Gap, ...]
     features: tuple[Gap, ...]
     worst_frames: tuple[int, ...]
-    """Those on which the beliefs lie furthest apart."""
+    """The frames on which the beliefs differ most."""
     node: str | None
     why: Why | None = None
-    """For a single frame, the difference in the belief, split into its causes."""
+    """When a single frame is compared, the causes of the difference in the belief."""
 
     @property
     def same(self) -> bool:
@@ -79,7 +82,7 @@ class Difference:
 def compare(
     first: TraceReader, second: TraceReader, node: str | None = None, frame: int | None = None
 ) -> Difference:
-    """Over every frame, or just `frame`; for every reported belief, or just that of `node`."""
+    """Compare all frames and all reported beliefs, unless `frame` or `node` names just one."""
     watched = _common_states(first, second, node)
     beliefs: dict[str, Gap] = {}
     features: dict[str, Gap] = {}
@@ -120,7 +123,10 @@ def compare(
 
 
 def _common_states(first: TraceReader, second: TraceReader, node: str | None) -> list[tuple[str, int, int]]:
-    """Each state that both runs have, with its place in their beliefs. The second of two is left out."""
+    """Each state that both runs have, with its position in the beliefs of each.
+
+    Of a node with two states only the first is listed, since the other would repeat its difference.
+    """
     names = [name for name in first.layout.reported if name in second.layout.spans]
     common = []
     for name in names if node is None else [second.layout.resolve(first.layout.resolve(node))]:

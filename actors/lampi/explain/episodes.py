@@ -1,4 +1,4 @@
-"""A run as a list of events: stretches of frames that were read the same way."""
+"""A run as a list of events: stretches of frames with the same interpretation."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -20,13 +20,16 @@ class Episode:
     end_time: float
     frames: int
     belief: str
-    """The belief that `peak_belief` is the highest of, such as "Lumen=yes"."""
+    """The state that is followed, such as "Lumen=yes". `peak_belief` is its highest probability."""
     peak_belief: float
     peak_frame: int
 
 
 def episodes(layout: BeliefLayout, results: Iterable[Result], node: str | None = None) -> Iterator[Episode]:
-    """By interpretation; given a `node`, or with no rules, by the state of that node or of the subject."""
+    """Group frames by interpretation or, given a `node`, by that node's most believed state.
+
+    If no rule gives an interpretation, the subject's most believed state is used.
+    """
     rules, watched = layout.model.rules, layout.resolve(node)
     by_rules = node is None and any(rule.interpretation for rule in rules)
 
@@ -37,7 +40,7 @@ def episodes(layout: BeliefLayout, results: Iterable[Result], node: str | None =
         return max(belief(result, watched).items(), key=lambda each: each[1])[0]
 
     def grounds(result: Result) -> tuple[str, str]:
-        """The belief that the rule wants high, or else the most believed state."""
+        """The node and state whose belief the rule requires to be high, or else the most believed state."""
         tests = rules[result.rule].when if by_rules and result.rule is not None else ()
         high = (test.belief for test in tests if test.belief and test.comparison in (">", ">="))
         return next(high, (watched, leading(result)))

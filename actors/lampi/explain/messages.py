@@ -14,7 +14,7 @@ from lampi.results.result import Result
 
 
 @attrs.frozen
-class Message:
+class RecordedMessage:
     """One message. `values` are scaled to sum to 1, with the first node of `over` changing slowest."""
 
     tick: int
@@ -25,10 +25,12 @@ class Message:
     values: tuple[float, ...]
 
 
-def sent_messages(slots: Iterable[Slot], result: Result) -> list[Message]:
-    """In logical time: each after all those that it was computed from."""
+def sent_messages(slots: Iterable[Slot], result: Result) -> list[RecordedMessage]:
+    """The messages in logical time, so that each comes after all those that it was computed from."""
     return [
-        Message(it.tick, it.kind, it.sender, it.receiver, it.over, tuple(scaled(_logs(it, result)).tolist()))
+        RecordedMessage(
+            it.tick, it.kind, it.sender, it.receiver, it.over, tuple(scaled(_logs(it, result)).tolist())
+        )
         for it in sorted(slots, key=lambda slot: slot.tick)
     ]
 
@@ -58,8 +60,8 @@ def connected(layout: BeliefLayout, start: str) -> list[Node]:
 class TreeTerms:
     """The factors of each node's belief in a tree, as logarithms.
 
-    They are read from the recorded λ and π. A tree with several links in time sends neither, so there they
-    are worked out from the findings, as for a frame with no past.
+    They are read from the recorded λ and π messages. A tree with several links in time sends clique messages
+    instead, so its λ and π are computed here from the findings, as for a frame with no past.
     """
 
     def __init__(self, layout: BeliefLayout, slots: Sequence[Slot], result: Result) -> None:
@@ -71,7 +73,7 @@ class TreeTerms:
         self.message = functools.cache(self._message)
 
     def collect(self, part: Sequence[Node]) -> None:
-        """Find the messages toward the first node, the furthest first, so that no depth of tree recurses."""
+        """Cache the messages toward the first node, furthest first, so that deep trees need no recursion."""
         rank = {node.name: at for at, node in enumerate(part)}
         for node in reversed(part):
             for kind, others in (("lambda", node.parents), ("pi", self._children[node.name])):

@@ -1,4 +1,4 @@
-"""From a finding back to the pixels: the value that was measured, its bin, its plugin and its region."""
+"""Where a finding came from: the value that was measured, its bin, its plugin and its region."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -41,7 +41,7 @@ class Provenance:
 
     @property
     def reading(self) -> str:
-        """Such as "0.12 in 0.1..0.25"."""
+        """The finding in words, such as "0.12 in 0.1..0.25"."""
         if self.missing:
             return "missing"
         if isinstance(self.value, Uncertain):
@@ -57,7 +57,7 @@ class Provenance:
 
 
 def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance | None:
-    """None if the node has no finding and none was expected."""
+    """Where the node's finding came from, or None if it has no finding and no feature to give one."""
     node = layout.input_of(name, result.findings)
     finding = result.findings.get(node.name)
     state, likelihood = _observed(node, finding)
@@ -82,7 +82,7 @@ def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance
 
 
 def regions_in(model: Model, values: Values) -> dict[str, Region]:
-    """The regions worth drawing on a frame: its own, apart from the field of view."""
+    """The regions to draw on a frame. The field of view and regions from earlier frames are left out."""
     return {
         name: value
         for name, value in values.items()

@@ -1,4 +1,4 @@
-"""How firm a frame's decision is: what would flip it, and which missing finding might."""
+"""How firm a frame's decision is: which changes would flip it, and which missing findings could."""
 
 from collections.abc import Iterator, Mapping
 
@@ -24,7 +24,7 @@ _Aim = tuple[str, int, bool]
 
 @attrs.frozen
 class Flip:
-    """Findings that, altered so, give another decision. A state of None withdraws the finding."""
+    """Changes to the findings that give another decision. A state of None withdraws the finding."""
 
     changes: Mapping[str, str | None]
     decision: str
@@ -47,9 +47,9 @@ class Sensitivity:
     node: str
     decision: str
     flips: tuple[Flip, ...]
-    """The smallest change first, then a few as short that alter other findings."""
+    """The smallest change first, then a few that alter the same number of other findings."""
     conflict: float
-    """Above 0, the findings as a whole are rarer together than apart."""
+    """Jensen's measure over all the findings. Above 0, they are rarer together than if independent."""
     conflicts: tuple[Conflict, ...]
     worth: tuple[Worth, ...]
     readings: Mapping[str, str]
@@ -57,22 +57,24 @@ class Sensitivity:
 
 
 def sensitivity(frame: EditableFrame, node: str | None = None) -> Sensitivity:
-    """The decision is the rules' or, given a `node` or with no rules, the most believed state."""
-    judge, result = _Judge(frame, node), frame.result
+    """The decision is what the rules give. With a `node`, or no rules, it is the most believed state."""
+    probe, result = _DecisionProbe(frame, node), frame.result
     measured = {name: provenance_of(frame.layout, name, result) for name in result.findings}
     return Sensitivity(
         frame=result.frame,
-        node=judge.node,
-        decision=judge.decision(result),
-        flips=tuple(judge.smallest_flips()),
+        node=probe.node,
+        decision=probe.decision(result),
+        flips=tuple(probe.smallest_flips()),
         conflict=overall_conflict(frame),
         conflicts=tuple(conflicting_pairs(frame)),
-        worth=tuple(sorted(judge.worth(), key=lambda worth: -worth.bits)),
+        worth=tuple(sorted(probe.worth(), key=lambda worth: -worth.bits)),
         readings={name: measurement.reading for name, measurement in measured.items() if measurement},
     )
 
 
-class _Judge:
+class _DecisionProbe:
+    """Tries other findings on a frame, and watches whether its decision changes."""
+
     def __init__(self, frame: EditableFrame, node: str | None) -> None:
         self._frame, self._nodes, self._findings = frame, frame.inputs, frame.result.findings
         self.node = frame.layout.resolve(node)
@@ -87,8 +89,8 @@ class _Judge:
     def smallest_flips(self) -> Iterator[Flip]:
         """The fewest findings to alter, each moved the fewest bins.
 
-        Every single change is tried. If none will do, then for each belief that the decision hangs on, the
-        change that moves it most is kept and every further one is tried, and so on.
+        Every single change is tried. If none flips the decision, the search turns greedy: for each belief
+        that the decision depends on, it keeps the change that moves that belief most, and tries one more.
         """
         tried = self._extensions({})
         paths = dict.fromkeys(self._aims(), tried)
@@ -107,7 +109,7 @@ class _Judge:
             yield Flip(changes, self.decision(result))
 
     def worth(self) -> Iterator[Worth]:
-        """Of each missing finding: those of the nodes with a feature, if the network has any."""
+        """The worth of each missing finding. If any nodes have a feature, only those are considered."""
         nodes = list(self._nodes.values())
         for node in [it for it in nodes if it.feature] or [it for it in nodes if it.name != self.node]:
             states = () if node.name in self._findings else range(len(node.states))
@@ -155,13 +157,13 @@ class _Judge:
         return [(way, it) for way in ways if not (it := self._frame.edited(way)).propagation.impossible]
 
     def _tightened(self, way: _Tried) -> _Tried:
-        """Each change drawn back as far as the flip allows, since the search made it as large as it could."""
+        """Make each change as small as the flip allows, since the greedy search chose the largest."""
         for name in way[0]:
             way = min((it for it in self._extensions(way[0], [name]) if self._flips(it[1])), key=self._size)
         return way
 
     def _size(self, way: _Tried) -> tuple[float, float]:
-        """Bins moved, where a withdrawal counts half of one; then how improbable the altered findings are."""
+        """A sort key: the bins moved (a withdrawal counts half), then how improbable the findings become."""
         moved = 0.0
         for name, new in way[0].items():
             node, old = self._nodes[name], self._findings[name]

@@ -1,4 +1,4 @@
-"""Weights of evidence: a belief, or a change in one, split into what caused it."""
+"""Weights of evidence: a belief, or a change in one, broken down into its causes."""
 
 import functools
 import math
@@ -31,17 +31,18 @@ class Contribution:
     source: str
     """A node's name, or "previous frame"."""
     kind: str
-    """"carried", the node's own "evidence", a "child"'s λ, or with loops a "finding" withdrawn."""
+    """One of "carried" (the past), "evidence" (the node's own finding) and "child" (a λ message).
+    In a network with loops, every term but the past is a "finding"."""
     log_odds: float
     measurement: Provenance | None = None
     earlier: Provenance | None = None
     """In a change, the measurement that this one is compared with."""
-    within: "Split | None" = None
-    """The child's own belief, split likewise. It does not add up to `log_odds`."""
+    within: "Breakdown | None" = None
+    """The breakdown of the child's own belief. It does not add up to `log_odds`."""
 
 
 @attrs.frozen
-class Split:
+class Breakdown:
     """A node's belief in `state` against `against`, in natural log-odds.
 
     If `adds_up`, `prior` and the contributions sum to `posterior`. In a network with loops they do not: each
@@ -60,14 +61,14 @@ class Split:
     adds_up: bool
 
     def measurements(self) -> Iterator[tuple[str, Provenance]]:
-        """Every measurement beneath, with the name of its node."""
+        """Every measurement at any depth, with the name of its node."""
         for term in self.contributions:
             if term.measurement:
                 yield term.source, term.measurement
             if term.within:
                 yield from term.within.measurements()
 
-    def minus(self, earlier: "Split") -> "Split":
+    def minus(self, earlier: "Breakdown") -> "Breakdown":
         """The change from `earlier`, term by term. A term that one side lacks counts as 0 there."""
         then = {(term.source, term.kind): term for term in earlier.contributions}
         now = {(term.source, term.kind): term for term in self.contributions}
@@ -97,12 +98,15 @@ def weigh(
     state: str | None = None,
     against: str | None = None,
     depth: int = USUAL_DEPTH,
-    like: Split | None = None,
-) -> Split:
-    """Split a belief. `depth` levels of children are split in turn, between the states that `like` has."""
+    like: Breakdown | None = None,
+) -> Breakdown:
+    """Break down a belief, and those of the node's descendants, to `depth` levels in all.
+
+    Given `like`, each descendant weighs the same two states as it does there, so that they compare.
+    """
     name = layout.resolve(node)
     weigher = _Weigher(layout, slots, result, connected(layout, name))
-    return weigher.split(name, weigher.pair(name, state, against), min(depth, MOST_DEPTH), like)
+    return weigher.break_down(name, weigher.pair(name, state, against), min(depth, MOST_DEPTH), like)
 
 
 class _Weigher:
@@ -118,7 +122,7 @@ class _Weigher:
             self._terms.collect(part)
 
     def pair(self, name: str, state: str | None, against: str | None) -> tuple[int, int]:
-        """The positions of two states. Beside one that is named stands the most believed of the others."""
+        """The positions of the two states to weigh. If one is named, its rival is the likeliest other."""
         node = self._layout.nodes[name]
         if len(node.states) < 2:
             raise InputError(f"node {name!r} has one state, so there is nothing to weigh it against")
@@ -133,7 +137,7 @@ class _Weigher:
             raise InputError(f"{state!r} and {against!r} are both ruled out, so they have no odds")
         return first, second
 
-    def split(self, name: str, pair: tuple[int, int], depth: int, like: Split | None) -> Split:
+    def break_down(self, name: str, pair: tuple[int, int], depth: int, like: Breakdown | None) -> Breakdown:
         node = self._layout.nodes[name]
         prior, terms, posterior = (
             self._added(name, pair, depth, like) if self._is_tree else self._withdrawn(name, pair)
@@ -141,16 +145,16 @@ class _Weigher:
         belief = dict(zip(node.states, self._belief(name).tolist(), strict=True))
         state, against = (node.states[at] for at in pair)
         parents = node.parents if self._is_tree else ()
-        return Split(name, state, against, parents, prior, tuple(terms), posterior, belief, self._is_tree)
+        return Breakdown(name, state, against, parents, prior, tuple(terms), posterior, belief, self._is_tree)
 
-    def _added(self, name: str, pair: tuple[int, int], depth: int, like: Split | None) -> _Terms:
+    def _added(self, name: str, pair: tuple[int, int], depth: int, like: Breakdown | None) -> _Terms:
         odds = functools.partial(_odds, pair=pair)
         prior, own = self._terms.prior(name), self._terms.evidence(name)
         children = self._layout.children[name]
         lambdas = {child: self._terms.message("lambda", child, name) for child in children}
         below = sum(lambdas.values(), own)
         terms, posterior = [], odds(prior + below)
-        if self._links > 1:  # they carry one joint belief, whose weight is what it adds to all the rest
+        if self._links > 1:  # the links carry one joint belief, so the past is weighed as a whole
             alone, posterior = posterior, odds(log(self._belief(name)))
             terms.append(Contribution(PAST, "carried", _less(posterior, alone)))
         elif self._links and self._layout.nodes[name].link:
@@ -166,14 +170,14 @@ class _Weigher:
             terms.append(Contribution(child, "child", odds(message), measurement, within=within))
         return odds(prior), terms, posterior
 
-    def _within(self, name: str, depth: int, like: Split | None) -> Split | None:
+    def _within(self, name: str, depth: int, like: Breakdown | None) -> Breakdown | None:
         node = self._layout.nodes[name]
         if depth < 1 or len(node.states) < 2 or not (self._layout.children[name] or node.link):
             return None
         if like and {like.state, like.against} <= set(node.states):
-            return self.split(name, (node.index(like.state), node.index(like.against)), depth, like)
+            return self.break_down(name, (node.index(like.state), node.index(like.against)), depth, like)
         first, second = sorted(self._likeliest(name))
-        return self.split(name, (first, second), depth, None)
+        return self.break_down(name, (first, second), depth, None)
 
     def _withdrawn(self, name: str, pair: tuple[int, int]) -> _Terms:
         from lampi.inference.temporal import propagate  # loads numba, which trees do without
@@ -210,5 +214,5 @@ def _odds(logs: Floats, pair: tuple[int, int]) -> float:
 
 
 def _less(new: float, old: float) -> float:
-    """`new - old`, where an infinity that stays is no change."""
+    """`new - old`, but 0 when both are the same infinity."""
     return 0.0 if new == old or math.isnan(new - old) else new - old

@@ -1,4 +1,4 @@
-"""What might have been in one frame, found by running its inference again."""
+"""Trying other findings in one frame, by running its inference again."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ Edits = Mapping[str, Finding | None]
 
 @attrs.frozen
 class EditableFrame:
-    """One frame, open to other findings. Its past stays as recorded.
+    """One frame whose findings can be changed. Its past stays as recorded.
 
     A rule that reads an altered node's feature sees the change; other features are not worked out again.
     """
@@ -37,7 +37,7 @@ class EditableFrame:
         return self.layout.inputs(self.result.findings)
 
     def with_evidence(self, evidence: Mapping[str, Any]) -> Result:
-        """The result had these nodes had these states, numbers or likelihoods."""
+        """The result that the frame would have with these states, numbers or likelihoods."""
         edits = {name: self.inputs[name].finding(value) for name, value in evidence.items()}
         numbers = {name: value for name, value in evidence.items() if isinstance(value, int | float)}
         result = self.edited(edits, numbers)
@@ -46,7 +46,7 @@ class EditableFrame:
         return result
 
     def edited(self, edits: Edits, numbers: Values | None = None) -> Result:
-        """`numbers` are the values, by node, that some of the edits stand for."""
+        """The result after the edits. `numbers` holds the exact value of any edit that was given as one."""
         findings = {name: it for name, it in {**self.result.findings, **edits}.items() if it is not None}
         values = dict(self.result.values)
         for name, finding in edits.items():

@@ -1,4 +1,4 @@
-"""The answer to "why?": a split belief, told in sentences, with the rule that gave the advice."""
+"""The answer to "why?": the breakdown of a belief, told in sentences, with the rule that gave the advice."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from lampi.explain.provenance import regions_in
-from lampi.explain.weights import Contribution, Split
+from lampi.explain.weights import Breakdown, Contribution
 from lampi.model.model import TARGET, Model
 from lampi.model.rules import Condition
 from lampi.results.result import Result
@@ -44,7 +44,7 @@ class TriedRule:
 
 
 @attrs.frozen
-class Why(Split):
+class Why(Breakdown):
     """Why a node has its belief in one frame or, if `since` is set, why the belief changed."""
 
     frame: int
@@ -63,30 +63,34 @@ class Why(Split):
     """The target, and the regions that the measurements came from."""
 
 
-def why_believed(model: Model, result: Result, split: Split, before: tuple[int, float] | None) -> Why:
-    """`before` is the number of the frame before, and its belief in `split.state`."""
-    leading = max(split.belief, key=lambda state: split.belief[state])
-    opening = f"{split.node} is most probably {leading}: {believed(split.state, split.belief[split.state])}"
+def why_believed(model: Model, result: Result, breakdown: Breakdown, before: tuple[int, float] | None) -> Why:
+    """Explain a belief. `before` holds the previous frame's number and its belief in the same state."""
+    leading = max(breakdown.belief, key=lambda state: breakdown.belief[state])
+    belief = believed(breakdown.state, breakdown.belief[breakdown.state])
+    opening = f"{breakdown.node} is most probably {leading}: {belief}"
     if before:
         opening += f", after {chance(before[1])} in frame {before[0]}"
-    winner, loser = (split.state, split.against)[:: 1 if split.posterior >= 0 else -1]
-    pros, cons = _sides(split, split.posterior >= 0)
+    winner, loser = (breakdown.state, breakdown.against)[:: 1 if breakdown.posterior >= 0 else -1]
+    pros, cons = _sides(breakdown, breakdown.posterior >= 0)
     sentences = [f"{opening}."]
     if pros:
         sentences.append(f"What speaks most for {winner} is {listed(pros)}.")
     if cons:
         sentences.append(f"For {loser}, there is {listed(cons)}.")
-    if missing := list(dict.fromkeys(it.name for _, it in split.measurements() if it.missing)):
+    if missing := list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing)):
         sentences.append(f"{listed(missing)} could not be measured.")
-    return _told(model, result, split, None, sentences)
+    return _told(model, result, breakdown, None, sentences)
 
 
 def why_changed(
-    model: Model, results: tuple[Result, Result], splits: tuple[Split, Split], names: tuple[str, str]
+    model: Model,
+    results: tuple[Result, Result],
+    breakdowns: tuple[Breakdown, Breakdown],
+    names: tuple[str, str],
 ) -> Why:
-    """Each pair is the earlier and the later; `names` are such as "frame 4" and "frame 5"."""
-    change = splits[1].minus(splits[0])
-    old, new = (chance(split.belief[change.state]) for split in splits)
+    """Explain a change. In each pair the earlier comes first; `names` might be "frame 4" and "frame 5"."""
+    change = breakdowns[1].minus(breakdowns[0])
+    old, new = (chance(breakdown.belief[change.state]) for breakdown in breakdowns)
     sentences = [f"P({change.node}={change.state}) went from {old} in {names[0]} to {new} in {names[1]}"]
     sentences[0] += f", by {signed(change.posterior)} in log-odds."
     pros, cons = _sides(change, change.posterior >= 0)
@@ -101,15 +105,17 @@ def why_changed(
     return _told(model, results[1], change, names[0], sentences)
 
 
-def _told(model: Model, result: Result, split: Split, since: str | None, sentences: Sequence[str]) -> Why:
+def _told(
+    model: Model, result: Result, breakdown: Breakdown, since: str | None, sentences: Sequence[str]
+) -> Why:
     tried = [
         TriedRule(at + 1, rule.interpretation, rule.advice, tuple(_check(test, result) for test in rule.when))
         for at, rule in enumerate(model.rules[: None if result.rule is None else result.rule + 1])
     ]
     rule = None if result.rule is None else tried.pop()
-    cited = {TARGET, *(name for _, measurement in split.measurements() for name in measurement.regions)}
+    cited = {TARGET, *(name for _, measurement in breakdown.measurements() for name in measurement.regions)}
     return Why(
-        **attrs.asdict(split, recurse=False),
+        **attrs.asdict(breakdown, recurse=False),
         frame=result.frame,
         time=result.time,
         source=result.source,
@@ -141,10 +147,10 @@ def _check(test: Condition, result: Result) -> Check:
     return Check(test.text, test.holds(result.beliefs, result.values), value, missing)
 
 
-def _sides(split: Split, toward_state: bool) -> tuple[list[str], list[str]]:
+def _sides(breakdown: Breakdown, toward_state: bool) -> tuple[list[str], list[str]]:
     """The heaviest terms that pull the way the posterior went, and those that pull against it."""
-    source = listed(split.parents) if split.parents else "the prior"
-    terms = [Contribution(source, "prior", split.prior), *split.contributions]
+    source = listed(breakdown.parents) if breakdown.parents else "the prior"
+    terms = [Contribution(source, "prior", breakdown.prior), *breakdown.contributions]
     heavy = sorted(
         (term for term in terms if abs(term.log_odds) >= _SLIGHT), key=lambda it: -abs(it.log_odds)
     )

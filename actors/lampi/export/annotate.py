@@ -23,7 +23,7 @@ _PANEL, _INK, _FAINT, _BAR = "#14181d", "#f0f0f0", "#39424c", "#00afd7"
 def draw_regions(
     pixels: NDArray[np.uint8], regions: Mapping[str, Region], view: Region = WHOLE
 ) -> Image.Image:
-    """BGR `pixels` that show `view` of a frame, with a box for each region and a cross for the target."""
+    """Draw a box for each region and a cross for the target. The BGR `pixels` show `view` of a frame."""
     image = Image.fromarray(pixels[..., ::-1])
     pen, unit = ImageDraw.Draw(image), max(image.width // 320, 1)
     font = ImageFont.load_default(max(image.width // 45, 10))

@@ -1,4 +1,4 @@
-"""What the inspector says about the place where it is."""
+"""The inspector's answers about the chosen frame and node."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ TABS = ("why", "why it changed", "what if")
 
 
 def answer(tab: str, position: Position) -> Callable[[], RenderableType]:
-    """Work that gives the answer for the position as it is now, and may be done in another thread."""
+    """A function that computes the answer for the position as it is now. It may run in another thread."""
     trace, frame, node, edits = position.trace, position.frame, position.explained, dict(position.edits)
 
     def work() -> RenderableType:

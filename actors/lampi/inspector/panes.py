@@ -1,4 +1,4 @@
-"""The parts of the inspector's screen that answer to the mouse or scroll by themselves."""
+"""The parts of the inspector's screen that respond to the mouse or scroll by themselves."""
 
 from rich.console import RenderableType
 from rich.segment import Segment

@@ -42,7 +42,7 @@ class Position:
 
     @property
     def window(self) -> range:
-        """The frames on the timeline. When it is zoomed, it turns the page as the cursor leaves it."""
+        """The frames on the timeline. A zoomed timeline centres on the cursor again when that leaves it."""
         if self._window is not None and self.frame not in self._window:
             self._centre(len(self._window))
         return self._window or self.span
@@ -56,7 +56,7 @@ class Position:
         self._window = range(start, start + size) if size < len(self.span) else None
 
     def go(self, frame: int) -> None:
-        """To this frame or, where there is none, the nearest in the direction of travel."""
+        """Go to this frame or, if it has no result, to the nearest in the direction of travel."""
         if self.span:
             frame, backwards = min(max(frame, self.span[0]), self.span[-1]), frame < self.frame
             found = self.trace.neighbour(frame + 1 if backwards else frame - 1, backwards)
@@ -67,12 +67,12 @@ class Position:
         self.line = min(max(line, 0), len(self.branches) - 1)
 
     def step_message(self, by: int) -> None:
-        """The whole frame comes after the last message and before the first."""
+        """Step through the messages in a cycle, with the finished frame between the last and the first."""
         stops: list[int | None] = [None, *range(1, len(self.trace.slots) + 1)]
         self.sent = stops[((self.sent or 0) + by) % len(stops)]
 
     def edit(self, by: int) -> None:
-        """Take the chosen node's finding round: as recorded, withdrawn, then each state."""
+        """Cycle the chosen node's finding: as recorded, then withdrawn, then each state."""
         node = self.trace.layout.input_of(self.node, self.result.findings if self.result else ())
         choices = ["", None, *node.states]  # no state is named ""
         self.edits[node.name] = choices[(choices.index(self.edits.get(node.name, "")) + by) % len(choices)]

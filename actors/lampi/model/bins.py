@@ -52,7 +52,7 @@ class Bins:
     def likelihood(self, measured: Uncertain) -> list[float]:
         """The mean density of the measurement over each bin, with the tails folded into the end bins.
 
-        Without dividing by width, a vague measurement would be evidence for the widest bin.
+        If each bin's mass were not divided by its width, a vague measurement would favour the widest bin.
         """
         scale = measured.spread * math.sqrt(2)
         below = [0.5 * math.erfc((measured.value - edge) / scale) for edge in self.edges[1:-1]]

@@ -2,7 +2,7 @@
 
 dark.size                           a field of an extractor's output
 distance(dark.where, vote.where)    a relation (Figure 7b)
-dark.size[-3]   dark.size[-0.4s]    the same three frames, or 0.4 seconds, ago (Figure 9)
+dark.size[-3]   dark.size[-0.4s]    its value three frames ago, or 0.4 seconds ago (Figure 9)
 """
 
 import functools
@@ -24,7 +24,7 @@ _LAG = re.compile(r"\[\s*-\s*(?:(\d+)|(\d+\.?\d*|\.\d+)\s*s)\s*\]\s*")
 
 @attrs.frozen(cache_hash=True)
 class Feature:
-    """A parsed feature. `str` gives its one spelling, which keys its value everywhere."""
+    """A parsed feature. `str` gives its standard spelling, which is the key of its value everywhere."""
 
     path: str
     arguments: tuple["Feature", ...] = ()
@@ -74,7 +74,7 @@ class Feature:
 
 
 def spelled(text: str | None) -> str | None:
-    """The one spelling of a feature."""
+    """The standard spelling of a feature."""
     return None if text is None else str(Feature.parse(text))
 
 

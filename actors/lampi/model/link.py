@@ -18,8 +18,8 @@ class Link:
     Give one of:
 
     - `persistence`: the mean number of seconds until the node is drawn afresh from its table.
-    - `rates`: `rates[i][j]` changes from state i to state j a second; the diagonal is ignored. For a
-      node with parents there is one such matrix for each combination of their states.
+    - `rates`: `rates[i][j]` is the number of changes per second from state i to state j. The diagonal is
+      ignored. A node with parents has one such matrix for each combination of their states.
 
     In the first frame, and after a cut, the node follows its table.
     """
@@ -50,7 +50,7 @@ class Link:
 
 
 def _exponential(changes: Floats) -> Floats:
-    """exp(Q) from Q's rates of change, by uniformisation and squaring, in which nothing is subtracted.
+    """exp(Q) from Q's rates of change, by uniformisation and squaring, which avoids cancellation.
 
     Importing scipy's `expm` would take longer than the whole of `lampi trace why`.
     """

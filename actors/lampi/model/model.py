@@ -72,8 +72,8 @@ class Model:
     """Nodes, each with tables of the right shape, and what turns their beliefs into a result.
 
     `target` lists the regions that may locate the object; the first that is found is taken. `view` is
-    the region that thumbnails are cut to. `subject` is the node that a run is about, by default the
-    first root. A frame on which every condition of `cut` holds starts afresh.
+    the region that thumbnails are cropped to. `subject` is the node that a run is about, by default the
+    first root. A frame on which every condition of `cut` holds carries no belief over from the last.
     """
 
     nodes: Nodes = attrs.field(converter=_with_tables)
@@ -146,7 +146,10 @@ class Model:
 
     @functools.cached_property
     def split(self) -> "Model":
-        """The ordinary network, without rules, with a copy of each shared leaf a parent (Theorem 1)."""
+        """The equivalent ordinary network, in which a shared leaf has one copy per parent (Theorem 1).
+
+        If any leaf is shared, the result leaves out the rules, target, view, subject and cut.
+        """
         if not any(node.shared for node in self.nodes.values()):
             return self
         nodes: list[Node] = []

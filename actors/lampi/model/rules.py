@@ -13,7 +13,8 @@ from lampi.model.values import Uncertain
 
 Beliefs = Mapping[str, Mapping[str, float]]
 Values = Mapping[str, Any]
-"""Features by their spelling. None is "looked and found nothing"; what could not be measured is left out."""
+"""Values by feature. None means that the plugin looked and found nothing. A feature that could not be
+measured is left out."""
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,

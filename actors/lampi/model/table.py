@@ -35,9 +35,9 @@ class Table:
     """P(node | parents): an axis for each parent in order, then one for the node's own states.
 
     `estimate` holds stated probabilities and `counts` the cases seen (equations 13-17); give either or
-    both. Beside counts, each row of the estimate weighs as `sample_size` cases. With no `sample_size`,
-    the estimate gives way to the counts, and each cell gets `smoothing` more so that an unseen state
-    cannot veto a hypothesis.
+    both. With both, each row of the estimate is added to the counts as if it were `sample_size` cases.
+    With counts and no `sample_size`, the estimate is ignored, and `smoothing` is added to every count so
+    that an unseen state cannot veto a hypothesis.
     """
 
     estimate: Floats | None = array_field()

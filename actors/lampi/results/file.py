@@ -33,7 +33,7 @@ class RecordWriter:
 
 @contextlib.contextmanager
 def writing_records(path: StrPath) -> Iterator[RecordWriter]:
-    """CSV or TSV if the name ends so, and otherwise JSON Lines. The file appears when the block ends well."""
+    """Write CSV or TSV by the suffix, or else JSON Lines. The file appears only if the block succeeds."""
     with replacing(path) as scratch:
         buffering = -1 if scratch.is_file() else 1  # a pipe gets each line as it comes
         with scratch.open("w", buffering, "utf-8", "replace", newline="") as file:
@@ -43,8 +43,8 @@ def writing_records(path: StrPath) -> Iterator[RecordWriter]:
 class ResultsWriter:
     """The results file of a run. It appears when the writer closes.
 
-    An interrupted run keeps the frames that it reached. A failed one does too, unless they would take the
-    place of an earlier file.
+    An interrupted run keeps the frames that it reached. A failed run does too, unless that would replace
+    an existing file.
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -67,7 +67,7 @@ class ResultsWriter:
 
 
 def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The columns of a record, whose beliefs, target and other groups are spread out."""
+    """A record as table cells, with a column for each belief, coordinate and member of a group."""
     for key, value in record.items():
         if key == "beliefs":
             yield from (

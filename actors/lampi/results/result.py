@@ -19,7 +19,7 @@ class Result:
     source: str
     time: float
     beliefs: Beliefs
-    """By node, then state. Nodes that only stand for a measurement are in `propagation` alone."""
+    """By node, then state. Leaves that only stand for a measurement are left out; see `propagation`."""
     interpretation: str | None
     advice: str | None
     target: tuple[float, float] | None

@@ -37,7 +37,7 @@ def spoken(value: object) -> str:
 
 
 def jsonable(value: Any) -> Any:
-    """The value as strict JSON can hold it: infinities as strings, records as the fields of their repr."""
+    """The value in strict JSON. Infinities become strings, and a record keeps the fields in its repr."""
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, Region):

@@ -1,4 +1,4 @@
-"""Reading a trace file: its results, pictures and events, and quick ways through a long one."""
+"""Reading a trace file: its results, pictures and events, and quick searches through a long one."""
 
 import contextlib
 import json
@@ -63,7 +63,7 @@ class TraceReader:
 
     @property
     def frames(self) -> list[int]:
-        """The frame numbers, rising."""
+        """The frame numbers in ascending order."""
         return [frame for (frame,) in self._rows("SELECT frame FROM frames ORDER BY frame")]
 
     @property
@@ -145,7 +145,10 @@ class TraceReader:
         return next((found for (found,) in self._rows(query, frame)), None)
 
     def glimpses(self, frames: Iterable[int], node: str) -> list[tuple[str | None, Floats]]:
-        """The interpretation, and the belief in a node, at or last before each of these frame numbers."""
+        """The interpretation and the node's belief at each of these frames, without reading whole results.
+
+        A frame that has no result takes those of the last one before it.
+        """
         query = (
             "SELECT interpretation, beliefs FROM frames JOIN details USING (frame) "
             "WHERE frame <= ? ORDER BY frame DESC LIMIT 1"

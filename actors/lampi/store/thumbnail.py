@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lampi.sensing.frame import Frame
 
 WHOLE = Region(0, 0, 1, 1)
-# The whole frame's longest side, before it is cut, is small enough that burnt-in text cannot be read.
+# Limits on the longest side of the frame before it is cropped. They make burnt-in text unreadable.
 _MOST_PIXELS, _FEWEST_PIXELS, _LEAST_SHRINKING = 80, 32, 4
 _QUALITY = 70
 
@@ -28,7 +28,7 @@ class Thumbnail:
 
 
 def pack_thumbnail(frame: "Frame", view: object) -> bytes:
-    """The frame, made small and cut to `view` if that is a region."""
+    """Shrink the frame, crop it to `view` if that is a region, and encode it."""
     import cv2  # reading a trace does without it
 
     height, width = frame.image.shape[:2]

@@ -1,1 +1,1 @@
-"""What traces look like in a terminal: one rich renderable a module."""
+"""What traces look like in a terminal: one rich renderable per module."""

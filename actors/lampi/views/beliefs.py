@@ -21,7 +21,7 @@ def belief_bar(probability: float, width: int, style: str = "cyan") -> Text:
 
 
 def telling_states(belief: Mapping[str, float]) -> list[str]:
-    """The first of two states, and otherwise the few most believed, in their own order."""
+    """The states worth showing: the first of two, or else the few most believed, in declared order."""
     likeliest = sorted(belief, key=lambda state: -belief[state])[:_MOST_STATES]
     return list(belief)[:1] if len(belief) == 2 else [state for state in belief if state in likeliest]
 

@@ -1,4 +1,4 @@
-"""The messages of a frame, in the order that they could be sent."""
+"""The messages of a frame, in logical time."""
 
 import itertools
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rich.table import Table
 from rich.text import Text
 
-from lampi.explain.messages import Message
+from lampi.explain.messages import RecordedMessage
 from lampi.results.layout import BeliefLayout
 from lampi.results.wording import counted
 from lampi.views.text import text
@@ -15,12 +15,12 @@ SIGNS = {"lambda": ("λ", "magenta"), "pi": ("π", "blue"), "carried": ("↻", "
 _MOST_ENTRIES = 6
 
 
-def message_route(message: Message) -> Text:
+def message_route(message: RecordedMessage) -> Text:
     sender = "previous frame" if message.kind == "carried" else message.sender
     return text(SIGNS.get(message.kind, message.kind), f" {sender} → {message.receiver}")
 
 
-def message_values(message: Message, layout: BeliefLayout) -> Text:
+def message_values(message: RecordedMessage, layout: BeliefLayout) -> Text:
     """The largest few entries, with their states."""
     nodes = layout.nodes
     states = (nodes[name if name in nodes else name.removesuffix("[-1]")].states for name in message.over)
@@ -41,7 +41,7 @@ def message_values(message: Message, layout: BeliefLayout) -> Text:
     )
 
 
-def message_table(messages: Iterable[Message], layout: BeliefLayout) -> Table:
+def message_table(messages: Iterable[RecordedMessage], layout: BeliefLayout) -> Table:
     table = Table("tick", "message", "scaled to sum to 1", box=None, pad_edge=False, header_style="dim")
     for message in messages:
         table.add_row(f"{message.tick:>4}", message_route(message), message_values(message, layout))

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lampi.explain.messages import Message
+from lampi.explain.messages import RecordedMessage
 from lampi.explain.provenance import provenance_of
 from lampi.results.layout import BeliefLayout, name_under
 from lampi.results.result import Result
@@ -50,10 +50,14 @@ def outline(layout: BeliefLayout) -> list[Branch]:
 
 
 class NetworkView:
-    """With `sent`, it shows the moment at which only that many of the `messages` have been sent."""
+    """The outline for one frame. With `sent`, it shows the moment after that many of the `messages`."""
 
     def __init__(
-        self, layout: BeliefLayout, result: Result, messages: Sequence[Message] = (), sent: int | None = None
+        self,
+        layout: BeliefLayout,
+        result: Result,
+        messages: Sequence[RecordedMessage] = (),
+        sent: int | None = None,
     ) -> None:
         self._layout, self._result, self._stepping = layout, result, sent is not None
         self.branches = outline(layout)

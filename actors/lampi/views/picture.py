@@ -56,9 +56,11 @@ class Picture:
         colours = region_colours(self.regions)
         columns = min(self.width, options.max_width)
         key = _key(colours, columns)[: self.key_lines]
-        rows_a_column = self.pixels.shape[0] / self.pixels.shape[1] / 2  # a cell is two pixels high
-        rows = max(min(round(columns * rows_a_column), (options.height or options.size.height) - len(key)), 1)
-        columns = max(min(columns, round(rows / rows_a_column)), 1)
+        rows_per_column = self.pixels.shape[0] / self.pixels.shape[1] / 2  # a cell is two pixels high
+        rows = max(
+            min(round(columns * rows_per_column), (options.height or options.size.height) - len(key)), 1
+        )
+        columns = max(min(columns, round(rows / rows_per_column)), 1)
         image = Image.fromarray(self.pixels).resize((columns, 2 * rows), Image.Resampling.BILINEAR)
         cells = np.asarray(image)[..., ::-1].reshape(rows, 2, columns, 3).transpose(0, 2, 1, 3).tolist()
         marks = {

@@ -20,9 +20,10 @@ _SAMPLES = 4
 
 @attrs.frozen
 class Timeline:
-    """Each column is the mean of up to four frames, spread over its share of `frames`.
+    """A chart in which each column stands for an equal share of `frames`, and averages up to four of them.
 
-    The key stands above it. Beneath it, ! marks trouble and ▲ the `cursor`.
+    A key stands above the chart. Beneath it, ▲ marks the `cursor`, and ! marks a failed plugin, a skipped
+    frame or impossible findings.
     """
 
     trace: TraceReader
@@ -75,7 +76,7 @@ def _chart(timeline: Timeline, width: int) -> list[Text]:
 
 
 def _colours(trace: TraceReader) -> dict[str, str]:
-    """The interpretations that hang on the subject's belief are the usual ones, and come first."""
+    """A colour per interpretation. Those that test the subject's belief are the commonest, so come first."""
     model = trace.model
     rules = sorted(
         model.rules,

@@ -1,4 +1,4 @@
-"""What might have been: the outcome of other findings, and how firm a decision is."""
+"""What `lampi trace what-if` prints: the outcome of other findings, or how firm a decision is."""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -10,8 +10,8 @@ from rich.text import Text
 from lampi.explain.why import Check, TriedRule, Why
 from lampi.results.wording import chance, decision, spoken
 from lampi.store.thumbnail import Thumbnail
+from lampi.views.breakdown import BreakdownTree
 from lampi.views.picture import Picture, region_colours
-from lampi.views.split import SplitTree
 from lampi.views.text import ADVICE, AGAINST, FOR, heading, text
 
 _PICTURE_WIDTH = 30
@@ -42,7 +42,7 @@ class WhyView:
         else:
             yield text(" ".join(why.sentences))
         yield ""
-        yield SplitTree(why, colours, change=why.since is not None)
+        yield BreakdownTree(why, colours, change=why.since is not None)
         if places and not self.picture:
             yield Group("", *places)
         if why.rule or why.passed_over:

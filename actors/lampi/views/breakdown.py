@@ -1,4 +1,4 @@
-"""A split belief as a tree of signed bars."""
+"""The breakdown of a belief, as a tree of signed bars."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lampi.explain.weights import Contribution, Split
+from lampi.explain.weights import Breakdown, Contribution
 from lampi.results.layout import name_under
 from lampi.results.wording import believed, counted, listed, signed
 from lampi.views.text import AGAINST, FOR, TROUBLE, fitted, text
@@ -22,28 +22,28 @@ _THICK, _THIN = "█▌▐", "━╸╺"
 
 
 @attrs.frozen
-class SplitTree:
+class BreakdownTree:
     """The node's own terms are thick bars. A child's terms are thin, in a box with an axis of its own.
 
     `colours` are those of the regions in the picture. With `change`, the numbers are differences.
     """
 
-    split: Split
+    breakdown: Breakdown
     colours: Mapping[str, str] = attrs.field(factory=dict)
     change: bool = False
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        splits = list(_all(self.split))
+        breakdowns = list(_all(self.breakdown))
         sizes = [
             abs(it)
-            for split in splits
-            for it in (split.prior, *(term.log_odds for term in split.contributions))
+            for breakdown in breakdowns
+            for it in (breakdown.prior, *(term.log_odds for term in breakdown.contributions))
         ]
         longest = max(filter(math.isfinite, [*sizes, 1.0]))
         names = (
             name
-            for split in splits
-            for name in (_prior_name(split), *(_name(it, split) for it in split.contributions))
+            for breakdown in breakdowns
+            for name in (_prior_name(breakdown), *(_name(it, breakdown) for it in breakdown.contributions))
         )
         name_width = min(max(*map(cell_len, names), len("9,999 others")), _LONGEST_NAME)
         half = max(min((options.max_width - name_width - 50) // 3, 12), 6)
@@ -52,7 +52,7 @@ class SplitTree:
 
 @attrs.frozen
 class _Drawing:
-    tree: SplitTree
+    tree: BreakdownTree
     console: Console
     width: int
     name_width: int
@@ -61,30 +61,36 @@ class _Drawing:
     longest: float
 
     def lines(self) -> Iterator[Text]:
-        split = self.tree.split
+        breakdown = self.tree.breakdown
         what = "change in log-odds" if self.tree.change else "log-odds"
         yield text(
-            (split.node, "bold"), f": {what} of ", (split.state, FOR), " against ", (split.against, AGAINST)
+            (breakdown.node, "bold"),
+            f": {what} of ",
+            (breakdown.state, FOR),
+            " against ",
+            (breakdown.against, AGAINST),
         )
-        yield from self._terms(split, Text(), 0)
+        yield from self._terms(breakdown, Text(), 0)
         yield text(("─" * (self.name_width + 2 * self.half + 10), "dim"))
-        total = ("sum" if self.tree.change else "posterior") if split.adds_up else "with all"
-        yield from self._row(Text(), text((total, "bold")), split.posterior, _THICK, self._belief(split))
-        if not split.adds_up:
+        total = ("sum" if self.tree.change else "posterior") if breakdown.adds_up else "with all"
+        yield from self._row(
+            Text(), text((total, "bold")), breakdown.posterior, _THICK, self._belief(breakdown)
+        )
+        if not breakdown.adds_up:
             note = "With loops, each bar is what would be lost were that one withdrawn. They do not add up."
             yield text((note, TROUBLE))
-        elif any(term.within for term in split.contributions):
+        elif any(term.within for term in breakdown.contributions):
             yield text(("Thin bars in a box add up to that box's own node, not to the bar above it.", "dim"))
 
-    def _terms(self, split: Split, guide: Text, level: int) -> Iterator[Text]:
+    def _terms(self, breakdown: Breakdown, guide: Text, level: int) -> Iterator[Text]:
         cells = _THIN if level else _THICK
-        yield from self._row(guide, text((_prior_name(split), "italic")), split.prior, cells)
-        terms = sorted(split.contributions, key=lambda it: (it.kind != "carried", -abs(it.log_odds)))
+        yield from self._row(guide, text((_prior_name(breakdown), "italic")), breakdown.prior, cells)
+        terms = sorted(breakdown.contributions, key=lambda it: (it.kind != "carried", -abs(it.log_odds)))
         shown = terms if len(terms) <= _MOST_TERMS + 1 else terms[:_MOST_TERMS]
         for term in shown:
             name = text(
                 (
-                    _name(term, split),
+                    _name(term, breakdown),
                     "italic" if term.kind in ("carried", "evidence") else "" if level else "bold",
                 )
             )
@@ -95,17 +101,21 @@ class _Drawing:
             name = text((counted(len(rest), "other"), "italic"))
             yield from (
                 self._row(guide, name, sum(term.log_odds for term in rest), cells)
-                if split.adds_up
+                if breakdown.adds_up
                 else [guide + name]
             )
 
-    def _box(self, split: Split, guide: Text, level: int) -> Iterator[Text]:
+    def _box(self, breakdown: Breakdown, guide: Text, level: int) -> Iterator[Text]:
         colour = _FRAMES[(level - 1) % len(_FRAMES)]
-        title = f" ╭ about {split.node}: {split.state} against {split.against}"
+        title = f" ╭ about {breakdown.node}: {breakdown.state} against {breakdown.against}"
         yield text(guide, (title, colour))
-        yield from self._terms(split, text(guide, (" │ ", colour)), level)
+        yield from self._terms(breakdown, text(guide, (" │ ", colour)), level)
         yield from self._row(
-            text(guide, (" ╰ ", colour)), text(("sum", colour)), split.posterior, _THIN, self._belief(split)
+            text(guide, (" ╰ ", colour)),
+            text(("sum", colour)),
+            breakdown.posterior,
+            _THIN,
+            self._belief(breakdown),
         )
 
     def _row(
@@ -135,8 +145,10 @@ class _Drawing:
         left, right = ("", right) if log_odds > 0 else (left, "")
         return text((left.rjust(self.half), AGAINST), ("│", "dim"), (right.ljust(self.half), FOR))
 
-    def _belief(self, split: Split) -> Text:
-        return text(("now " * self.tree.change + believed(split.state, split.belief[split.state]), "dim"))
+    def _belief(self, breakdown: Breakdown) -> Text:
+        return text(
+            ("now " * self.tree.change + believed(breakdown.state, breakdown.belief[breakdown.state]), "dim")
+        )
 
     def _note(self, term: Contribution) -> Text | None:
         measured = term.measurement or term.earlier
@@ -156,16 +168,16 @@ class _Drawing:
         )
 
 
-def _all(split: Split) -> Iterator[Split]:
-    yield split
-    for term in split.contributions:
+def _all(breakdown: Breakdown) -> Iterator[Breakdown]:
+    yield breakdown
+    for term in breakdown.contributions:
         if term.within:
             yield from _all(term.within)
 
 
-def _prior_name(split: Split) -> str:
-    return f"π from {listed(split.parents, 2)}" if split.parents else "prior"
+def _prior_name(breakdown: Breakdown) -> str:
+    return f"π from {listed(breakdown.parents, 2)}" if breakdown.parents else "prior"
 
 
-def _name(term: Contribution, split: Split) -> str:
-    return "own finding" if term.kind == "evidence" else name_under(split.node, term.source)
+def _name(term: Contribution, breakdown: Breakdown) -> str:
+    return "own finding" if term.kind == "evidence" else name_under(breakdown.node, term.source)
