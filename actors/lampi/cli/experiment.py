@@ -44,7 +44,7 @@ class Inputs:
     sources: options.Sources = None
     labels: Annotated[
         list[Path] | None,
-        Option(help="A table of labels by file, frame or time: one in all, or one a source."),
+        Option(help="Labels by file, frame or time: one for all sources, or one per source."),
     ] = None
     cases: Annotated[Path | None, Option(help="A CSV or Parquet table with a column for each node.")] = None
     sequence: Annotated[str | None, Option(metavar="COLUMN", help="Names each case's sequence.")] = None
@@ -84,7 +84,7 @@ class Inputs:
 
     @contextlib.contextmanager
     def data(self, scenario: Any, features: Iterable[str] = ()) -> Iterator[Any]:
-        """The path of the cases, or the measured frames. A source left out fails the command at its end."""
+        """Yield the path of the cases, or the measured frames. Fail afterwards if a source was left out."""
         if self.cases:
             yield self.cases
             return
@@ -125,7 +125,7 @@ class Inputs:
         return next(path for path in paths if not path.exists())
 
     def save(self, network: "Network", path: Path, report: Any = None, as_json: bool = False) -> None:
-        """Write first, so that a reader who closes the pipe early does not cost the network."""
+        """Save before printing, so that the network is not lost if the reader closes the pipe early."""
         network.save(path)
         if report:
             show(report, as_json)
@@ -137,7 +137,7 @@ class Inputs:
 
 def learning_options(
     smoothing: Annotated[
-        float | None, Option(help="Pseudo-counts a cell. Default: each table's own, or 1.")
+        float | None, Option(help="Pseudo-counts per cell. Default: each table's own, or 1.")
     ] = None,
     sample_size: Annotated[
         float | None, Option(help="Start from the stated probabilities, each row worth this many cases.")
@@ -151,9 +151,13 @@ def learning_options(
     hidden: Annotated[
         str | None, Option(help="For what is not observed: em (default), most-probable or fractional.")
     ] = None,
-    restarts: Annotated[int | None, Option(help="Starts of EM. Default: 5, or 1 from given tables.")] = None,
-    seed: Annotated[int | None, Option(help="For EM's starts. Default: 0.")] = None,
-    candidates: Annotated[str | None, Option(help="Learn from: auto (default), each or best.")] = None,
+    restarts: Annotated[
+        int | None, Option(help="How often EM starts. Default: 5, or 1 from given tables.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="The seed of EM's starts. Default: 0.")] = None,
+    candidates: Annotated[
+        str | None, Option(help="Which to learn from: auto (default), each or best.")
+    ] = None,
     unlabelled: Annotated[
         bool, Option("--unlabelled", help="Let EM use the frames with no label too.")
     ] = False,

@@ -26,9 +26,9 @@ class Clip:
     stills: bool
     """Whether the caller said that its frames are unrelated."""
     timed: bool
-    """Whether they follow each other at known times, which a folder's do only if it has `fps`."""
+    """Whether the frames follow each other at known times. Those of a folder do only if it has `fps`."""
     options: Mapping[str, Any]
-    """Those of `Scenario.measure`."""
+    """The options of `Scenario.measure`."""
     measurements: Sequence[Measurement] = ()
     failure: str | None = None
 
@@ -48,7 +48,7 @@ def measure_one(scenario: Scenario, source: Any, clip: Clip, cache: bool) -> Cli
 def measure_many(
     scenario: Scenario, clips: list[Clip], cache: bool, workers: int | None, scheduler: str | None
 ) -> list[Clip]:
-    """Each source that is not in the cache is a task for another process. One that fails harms no other."""
+    """Measure each uncached source in another process. A source that fails does not stop the others."""
     if absent := [clip.name for clip in clips if not Path(clip.name).exists()]:
         raise InputError(f"there is no file or folder {absent[0]}")
     known = [remembered(scenario, Path(clip.name), clip.options) if cache else None for clip in clips]

@@ -37,7 +37,7 @@ _SLACK = 1e-6  # seconds; a frame's time is rounded in its container
 
 
 class LabelFile:
-    """Read at once, so that a fault shows before any frame is measured."""
+    """A table of labels. It is read at once, so that a fault shows before any frame is measured."""
 
     def __init__(self, labels: Labels, scenario: Scenario) -> None:
         columns = [how for how in scenario.labels.values() if isinstance(how, Column)]
@@ -189,7 +189,7 @@ def _frame(text: str) -> float:
 
 
 def _seconds(text: str) -> float:
-    """12.5, 12.5s, 1:02.5 or 0:01:02.5."""
+    """Read a time written as 12.5, 12.5s, 1:02.5 or 0:01:02.5."""
     parts = reversed(text.lower().removesuffix("s").split(":"))
     seconds = sum(number(part) * 60.0**place for place, part in enumerate(parts))
     if math.isnan(seconds):

@@ -93,7 +93,7 @@ class Observations:
         )
 
     def _sequences(self) -> Ints | None:
-        """A sequence is named by a label column; or is a source; or, in a lone source, runs between cuts."""
+        """Number the sequences: by a label column, or else by source, or by the cuts in a lone source."""
         names = []
         for at, clip in enumerate(self.clips):
             follows = any(frame.elapsed is not None for frame in clip.measurements)
@@ -122,7 +122,7 @@ def observe(
     """Run the scenario's plugins over a source, or a list of paths, and join the frames to their labels.
 
     With no `source`, the scenario's own frames are used; with no `labels`, those that the frames carry.
-    `labels` is a file, a list of rows, or a list of files, one a source. A folder is taken for unrelated
+    `labels` is a file, a list of rows, or a list of files, one per source. A folder is read as unrelated
     stills unless `fps` is given. `features` are measured besides the network's own. Several sources are
     shared among `workers` processes, or sent to a Dask `scheduler`. The other options are those of
     `Scenario.measure`.
@@ -135,7 +135,7 @@ def observe(
     options = {name: value for name, value in options.items() if value is not None}
     clips = [Clip.of(each, stills, options) for each in paths or [source]]
     if len(files) > 1 and len(files) != len(clips):
-        raise InputError(f"give one label file, or one a source: got {len(files)} for {len(clips)} sources")
+        raise InputError(f"give one label file, or one per source: got {len(files)} for {len(clips)} sources")
     if paths and not files:
         raise InputError(f"{paths[0]} has no labels of its own; give a label file with --labels")
 
@@ -155,7 +155,7 @@ def observe(
 
 
 def _paths(given: Any) -> list[Any]:
-    """A path, or a list of them, as a list; anything else as an empty one."""
+    """Turn a path, or a list of paths, into a list. Anything else gives an empty list."""
     several = list(given) if isinstance(given, list | tuple) else [given]
     return several if all(isinstance(each, str | os.PathLike) for each in several) else []
 

@@ -16,7 +16,7 @@ def model_of(network: Any) -> Model:
 
 
 def are_frames(data: Any) -> bool:
-    """Asked by name, so that work on tables need not import the plugins' machinery."""
+    """Compare the type by name, so that work on tables need not import the plugins' machinery."""
     return type(data).__name__ == "Observations"
 
 

@@ -14,9 +14,9 @@ from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints
 
 BINS = 5
-"""How many bins a measurement gets when nobody has said."""
+"""The number of bins that a measurement gets by default."""
 _MOST_TRIAL_EDGES = 4096
-_THINNEST = 0.2  # of an equal share of the cases
+_THINNEST = 0.2  # the smallest bin, as a fraction of an equal share of the cases
 
 
 def with_learned_bins(
@@ -54,9 +54,9 @@ def _pooled_edges(model: Model, cases: Cases, names: list[str], count: int) -> l
 
 
 def learned_edges(values: Floats, count: int, classes: Ints, groups: list[slice]) -> list[float]:
-    """Cut where the classes part most clearly while that is beyond chance, and then halve the fullest bin.
+    """Cut where the classes separate best while that is beyond chance, and then halve the fullest bin.
 
-    Each slice of `groups` picks the classes of one parent; a shared leaf has several.
+    Each slice of `groups` picks the classes of one parent. A shared leaf has several.
     """
     mantissas, exponents = np.frexp(values)  # rounded, so that 0.1 + 0.2 and 0.3 are one value
     distinct, position = np.unique(np.ldexp(mantissas.round(10), exponents), return_inverse=True)
@@ -82,7 +82,7 @@ def learned_edges(values: Floats, count: int, classes: Ints, groups: list[slice]
 def _best_cut(
     before: Floats, low: int, high: int, groups: list[slice], least: float
 ) -> tuple[bool, float, int]:
-    """Whether the cut parts the classes, its gain (or else the cases in the span), and where it is."""
+    """Return whether the cut separates the classes, its gain or else its cases, and its place."""
     whole = before[high] - before[low]
     left = before[low + 1 : high] - before[low]
     sizes, cases = left.sum(axis=1), whole.sum()

@@ -18,7 +18,7 @@ MOST_STATES = 200
 
 
 def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:
-    """A node for each of these columns, or of all: its values are the states, or are put in bins."""
+    """Make a node for each named column, or for all. Its values become states, or are put in bins."""
     names = list(names)
     if isinstance(cases, Cases):
         return [Node(name, cases.states[name]) for name in cases if name in names or not names]

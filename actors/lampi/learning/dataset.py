@@ -17,7 +17,7 @@ from lampi.tables.reading import read_cases, text_column
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """`measured` and `labels` have a row for each candidate of each frame. In a table, a case is a frame."""
+    """Measurements and labels, with one row per candidate per frame. In a table, each case is a frame."""
 
     measured: Cases
     labels: Cases | None
@@ -25,9 +25,9 @@ class Dataset:
     frame: Ints
     """The position of each row's frame, rising from 0."""
     elapsed: Floats
-    """By frame, the seconds since the one before; NaN where it is unrelated to it."""
+    """For each frame, the seconds since the previous one, or NaN if the two are unrelated."""
     sequence: Ints | None = None
-    """By frame, the number of its sequence; None if all the frames are unrelated."""
+    """For each frame, the number of its sequence. It is None if all the frames are unrelated."""
 
     @classmethod
     def of_table(
@@ -56,7 +56,7 @@ class Dataset:
         return self.measured if self.labels is None else self.labels
 
     def subset(self, frames: Mask) -> "Dataset":
-        """Only these frames. One that has lost the frame before it starts afresh."""
+        """Keep only these frames. A frame whose predecessor is dropped starts afresh."""
         rows = frames[self.frame]
         return Dataset(
             self.measured.rows(rows),
@@ -84,7 +84,11 @@ class Dataset:
         return cases.columns(hide).blanked(hide.__getitem__)
 
     def evidence_nodes(self, model: Model, hide: Collection[str] = ()) -> set[str]:
-        """Those that a run would know: the nodes with features or, in a table, all others if none has one."""
+        """Name the nodes that a run would observe.
+
+        Those are the nodes with features. If no node has a feature, they are all the columns of the table,
+        except those in `hide`.
+        """
         nodes = model.nodes
         names = {name for name, node in nodes.items() if node.feature}
         if self.labels is None:
@@ -100,6 +104,6 @@ class Dataset:
         return order[np.searchsorted(self.frame, np.arange(self.frames))]
 
     def truest(self, subject: str) -> Ints:
-        """The row that speaks for each frame: the candidate whose label is the subject's earliest state."""
+        """Pick one row per frame: the candidate whose label comes first among the subject's states."""
         codes = self.truth.code(subject)
         return self.best(np.where(codes < 0, -np.inf, -codes))

@@ -41,10 +41,11 @@ class _Continuous(Histogram):
 
 
 class Parzen(_Continuous):
-    """A case is a box, as wide as the narrower bin at the nearest edge, and each bin gets what it covers.
+    """Each case is spread over a window, and each bin counts the share of the window that it covers.
 
-    The width does not depend on the cases, so counts still merge exactly. A value exactly on an edge is
-    taken for a whole number, and stays in its bin.
+    The window is as wide as the narrower of the two bins at the nearest edge. That does not depend on the
+    cases, so counts still merge exactly. A value exactly on an edge is assumed to be a whole number, and
+    stays in its bin.
     """
 
     size = 3
@@ -94,7 +95,7 @@ class Gaussian(_Continuous):
 
 
 def density(node: Node, method: str) -> Histogram:
-    """The way to count this node. A table that states impossible cells keeps them empty."""
+    """Choose how this node's cases are counted. Cells that a table states to be impossible stay empty."""
     if (
         method == "histogram"
         or not isinstance(node.bins, Bins)
@@ -106,7 +107,7 @@ def density(node: Node, method: str) -> Histogram:
 
 
 def possible(node: Node) -> Floats:
-    """One for each cell of the table, or zero where an estimate that carries weight says so."""
+    """Return 1 for each cell of the table, or 0 where a weighted estimate makes it impossible."""
     table = node.tables[0]
     return np.sign(table.pseudo_counts) if table.sample_size else np.ones(table.shape)
 

@@ -25,7 +25,7 @@ class Thresholds:
 
 @attrs.frozen
 class Variable:
-    """A node in each case: its state, or -1, and a number that keeps its order, or NaN."""
+    """A node's value in each case, as a code and as a number for ordering. Gaps are -1 and NaN."""
 
     codes: Ints
     values: Floats
@@ -33,7 +33,7 @@ class Variable:
 
 @attrs.frozen
 class Correlation:
-    """Between two siblings, among the cases in one state of their parent."""
+    """The correlation of two siblings, among the cases in one state of their parent."""
 
     pair: tuple[str, str]
     state: str
@@ -52,7 +52,7 @@ class Correlation:
 def correlation(
     pair: tuple[str, str], state: str, one: Variable, other: Variable, rows: Ints, limits: Thresholds
 ) -> Correlation:
-    """Dependent if a coefficient passes its threshold, in more cases than chance could explain."""
+    """Find the pair dependent if a coefficient passes its threshold and chance cannot explain that."""
     rows = rows[(one.codes[rows] >= 0) & (other.codes[rows] >= 0)]
     cases, rows = len(rows), rows[:: max(math.ceil(len(rows) / _MOST_CASES), 1)]
     x, y = one.values[rows], other.values[rows]
@@ -70,7 +70,7 @@ def correlation(
 
 
 def _cramers_v(one: Ints, other: Ints) -> tuple[float, float]:
-    """V less what chance alone adds, and the probability of so much dependence by chance ."""
+    """Return V, corrected for what chance alone adds, and the p-value of the dependence."""
     counts = stats.contingency.crosstab(one, other).count
     if min(counts.shape) < 2:
         return 0.0, 1.0
@@ -80,7 +80,7 @@ def _cramers_v(one: Ints, other: Ints) -> tuple[float, float]:
         ((counts - expected) ** 2 / expected).sum(),
         2 * special.xlogy(counts, counts / expected).sum(),
     )
-    chance = special.chdtrc(freedom, max(min(squares, ratio), 0))  # each alone is too eager on sparse tables
+    chance = special.chdtrc(freedom, max(min(squares, ratio), 0))  # either alone errs on sparse tables
     return math.sqrt(max(squares - freedom, 0) / len(one) / (min(counts.shape) - 1)), float(chance)
 
 

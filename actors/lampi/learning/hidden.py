@@ -47,9 +47,9 @@ class Block:
     """Tables that must be learned together because they share nodes whose states are inferred."""
 
     model: Model
-    """Those tables' nodes, with their other parents as roots."""
+    """The nodes of those tables. Their other parents are included as roots."""
     cases: Cases
-    """The cases in which something here is inferred."""
+    """The cases in which the state of one of these nodes is inferred."""
     ways: Mapping[str, Histogram]
     """How each table to be learned is counted."""
     known: Mapping[str, Floats]
@@ -58,7 +58,7 @@ class Block:
     """The nodes on which no case has any evidence."""
 
     def learn(self, options: LearningOptions) -> tuple[Arrays, list[float]]:
-        """The sums that the inferred states add to each table, and EM's penalised likelihood by iteration."""
+        """Return what the inferred states add to each table's sums, and EM's score at each iteration."""
         random = np.random.default_rng(options.seed)
         unnamed = [name for name in self.hidden if not self._told_apart(name)]
         history: list[float] = []
@@ -120,7 +120,7 @@ class Block:
         return run(*max(trials, key=lambda trial: trial[1][-1]), options.iterations)
 
     def _statistics(self, cases: Cases) -> Arrays:
-        """Each case's statistics for each table: zero if it was counted as observed or has no bearing."""
+        """Give each case's statistics per table: zero if it was already counted, or says nothing about it."""
         bears, found = bearing(self.model, cases), {}
         for name, way in self.ways.items():
             gaps = [cases.code(member) < 0 for member in (name, *self.model.nodes[name].parents)]
@@ -158,9 +158,8 @@ class Block:
         sums = {name: np.zeros((*self.known[name].shape, way.size)) for name, way in self.ways.items()}
         starts = dict(self.known)
         for name in self._families(*self.hidden) & starts.keys():
-            if (
-                not self.model.nodes[name].tables[0].sample_size
-            ):  # or a hidden node's states would tie for ever
+            # Without a start that tells them apart, a hidden node's states would tie for ever.
+            if not self.model.nodes[name].tables[0].sample_size:
                 starts[name] = starts[name] + tables[name] * tables[name].shape[-1]
         for row in tracked(range(self.cases.count), "Counting case by case"):
             tables |= {name: _rows(starts[name] + sums[name][..., 0]) for name in sums}
@@ -192,7 +191,7 @@ class Block:
 def blocks(
     model: Model, cases: Cases, ways: Mapping[str, Histogram], known: Mapping[str, Floats], seen: set[str]
 ) -> Iterator[Block]:
-    """Part the problem at the nodes that are never inferred. `seen` are the nodes that have any evidence."""
+    """Divide the problem at the nodes that are never inferred. `seen` names the nodes with any evidence."""
     inferred = inferred_nodes(model, cases)
     links = [(name, child) for name in inferred for child in model.children[name]]
     touched = inferred.keys() | {child for _, child in links}

@@ -21,7 +21,7 @@ from lampi.tables.cases import Cases
 from lampi.tables.reading import read_in_parts
 
 IMPLICIT_SAMPLE_SIZE = 10.0
-"""The cases that a row of stated probabilities is worth when counts are added to it, unless it says."""
+"""How many cases a row of stated probabilities is worth, when counts are added and it has no sample size."""
 _NEGLIGIBLE = 1e-9
 _MOST_LISTED = 4
 
@@ -60,7 +60,7 @@ class Fit:
         return found
 
     def gaps(self) -> list[str]:
-        """Sentences on what was not learned."""
+        """Describe what was not learned, in sentences."""
         unseen = [gap for name in self.counted for gap in self.unseen(name)]
         found = {"never seen, so left to smoothing": unseen, "in no case, so left as it was": self.kept}
         return [f"{what}: {listed(names)}" for what, names in found.items() if names]
@@ -85,7 +85,7 @@ def update(model: Model, cases: Any, **options: Any) -> Model:
 
 
 def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: LearningOptions) -> Fit:
-    """Count what is observed as it streams by, keep only the cases with gaps, and infer those."""
+    """Count the observed states as the cases stream by. Keep the cases with gaps, and infer those last."""
     chosen, _ = options.chosen(model)
     if options.rebin or any(isinstance(node.bins, int) for node in model.nodes.values()):
         cases = cases if isinstance(cases, Cases) else Cases.joined(cases)
@@ -129,7 +129,7 @@ def _with_tables(model: Model, tables: Mapping[str, Table]) -> Model:
 
 
 def _before_counting(node: Node, options: LearningOptions) -> Table:
-    """The table with the counts to start from, and with its estimate only if that carries weight."""
+    """Return the table that counting starts from. Its estimate is kept only if it carries weight."""
     table = node.tables[0]
     weight = table.sample_size
     if table.estimate is not None and options.sample_size is not None and possible(node).all():
@@ -149,7 +149,7 @@ def _weights(table: Table) -> Floats:
 
 
 def _tidy(counts: Floats) -> Floats:
-    """Fractional counts to six decimals, without the dust that sums of probabilities leave."""
+    """Round fractional counts to six decimals, which removes the rounding errors of summed probabilities."""
     return np.abs(counts.round(6))
 
 

@@ -50,10 +50,10 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
 
 
 def folds_of(data: Dataset, node: str, count: int) -> Ints:
-    """Each frame's fold.
+    """Assign each frame to a fold.
 
-    A sequence stays in one fold, and a lone sequence is cut into runs of frames. Unrelated cases are shared
-    out state by state, in runs too, since neighbours in a file are often alike.
+    A sequence stays in one fold, and a lone sequence is cut into runs of frames. Unrelated cases are divided
+    state by state. They too go in runs, because neighbours in a file are often alike.
     """
     truth = data.truth.code(node)[data.truest(node)]
     labelled = truth >= 0

@@ -24,7 +24,7 @@ from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints
 
 NEGLIGIBLE = 0.005
-"""A share of the best log loss that is a tie, however small its standard error."""
+"""A difference below this fraction of the best log loss is a tie, however small its standard error."""
 
 
 @attrs.frozen
@@ -45,7 +45,7 @@ class ScoredRemedy:
 class Decision:
     pair: Pair
     distances: tuple[float, ...]
-    """Patrick-Fisher, for each of the pair."""
+    """The Patrick-Fisher distance of each node of the pair."""
     scored: str
     trials: tuple[ScoredRemedy, ...]
     chosen: ScoredRemedy
@@ -111,7 +111,7 @@ class Refiner:
         return self._data.cases(model, self._options.unlabelled).columns(model.nodes).rows(self._rows)
 
     def _refine(self, parent: str) -> Subtree:
-        """Take the most dependent pair first, and after each change test the siblings that there then are."""
+        """Mend the most dependent pair first, and after each change test the new set of siblings."""
         scored = self._scored(parent)
         subtree, tested = Subtree(parent, unscored=scored is None), dict[Pair, list[Correlation]]()
         while True:
@@ -161,7 +161,7 @@ class Refiner:
             yield pair, [correlation(pair, state, *both, rows, limits) for state, rows in groups.items()]
 
     def _variable(self, name: str, cases: Cases) -> Variable:
-        """A hidden node is drawn from its posterior: its best state would make its children correlate."""
+        """A hidden node is drawn from its posterior. Its best state would make its children correlate."""
         codes: Ints = cases.code(name)
         if name in cases.likelihoods:
             weights = cases.likelihoods[name]

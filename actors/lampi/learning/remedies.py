@@ -35,7 +35,7 @@ class Remedy:
 def remedies(
     model: Model, pair: Pair, protected: Collection[str], created: Node | str | None, function: Node | None
 ) -> Iterator[Remedy]:
-    """In the paper's order, which settles ties. `pair` has the sibling that tells less first."""
+    """Yield the remedies in the paper's order, which settles ties. `pair` has the weaker sibling first."""
     nodes = [model.nodes[name] for name in pair]
     parent = nodes[0].parents
     yield Remedy("none", "unchanged", model)
@@ -96,7 +96,7 @@ def _unused(name: str, model: Model) -> str:
 
 
 def _changed(model: Model, gone: Collection[str], changed: Iterable[Node]) -> Model:
-    """Without some nodes and with others put in, each new one just before the first that is touched."""
+    """Remove some nodes and put others in. A new node goes just before the first node that is affected."""
     given = {node.name: node for node in changed}
     new = [node for name, node in given.items() if name not in model.nodes]
     nodes: list[Node] = []

@@ -62,7 +62,7 @@ def confusion(beliefs: Floats, truth: Ints) -> Ints:
 
 
 def calibration(beliefs: Floats, truth: Ints) -> list[Band]:
-    """Of the belief in the first of two states or, with more states, in the most believed one."""
+    """Compare belief with frequency, for the first of two states or else for the most believed state."""
     claim = np.zeros(len(truth), int) if beliefs.shape[1] == 2 else decisions(beliefs)
     belief = belief_in_truth(beliefs, claim)
     band = np.minimum(belief * _BANDS, _BANDS - 1).astype(int)
@@ -80,7 +80,7 @@ def calibration(beliefs: Floats, truth: Ints) -> list[Band]:
 
 
 def units(sequences: Ints | None, count: int) -> Ints:
-    """Groups of cases that are independent of each other: whole sequences, or runs if those are few."""
+    """Group the cases into independent units: whole sequences, or runs of frames if sequences are few."""
     if sequences is None:
         return np.arange(count)
     distinct, numbers = np.unique(sequences, return_inverse=True)
@@ -88,7 +88,7 @@ def units(sequences: Ints | None, count: int) -> Ints:
 
 
 def standard_error(values: Floats, unit: Ints) -> float:
-    """Of the mean, when only different units are independent."""
+    """Return the standard error of the mean, when only cases from different units are independent."""
     deviations = np.bincount(unit, values - values.mean())
     return float(np.sqrt((deviations**2).sum() * len(deviations) / max(len(deviations) - 1, 1)) / len(values))
 

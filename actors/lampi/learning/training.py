@@ -33,9 +33,10 @@ def train(model: Model, data: Dataset | Cases | Iterable[Cases], options: Learni
 
 
 def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints:
-    """Every candidate if each has its own label. Otherwise the one of each frame that a run would pick.
+    """Choose the rows to learn from: all if each candidate has its own label, or else one per frame.
 
-    That is found by turns: learn from the candidates picked so far, at first all, and let the network pick.
+    That one is the candidate that a run would pick. It is found in rounds: learn from the candidates picked
+    so far (at first all of them), and let the network pick again.
     """
     rows = np.arange(data.measured.count)
     if len(rows) > data.frames and not _counts_each_candidate(model, data, options):
@@ -48,7 +49,7 @@ def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints
 
 
 def _counts_each_candidate(model: Model, data: Dataset, options: LearningOptions) -> bool:
-    """Unless told: whether the subject is labelled candidate by candidate, and not once for a frame."""
+    """Follow the option, or else check whether the candidates of some frame have different labels."""
     if options.candidates != "auto":
         return options.candidates == "each"
     return bool(np.diff(data.truth.code(model.subject))[np.diff(data.frame) == 0].any())

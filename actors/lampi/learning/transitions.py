@@ -17,7 +17,7 @@ _MOST_CHANGES_A_STEP = 10.0  # beyond this, successive frames cannot be told fro
 def learn_links(model: Model, frames: Cases, elapsed: Floats, names: Collection[str]) -> dict[str, Link]:
     """New links for the linked nodes that are labelled twice in some sequence.
 
-    `frames` has a case a frame, in order. `elapsed` is the time since the frame before, and NaN where a
+    `frames` has one case per frame, in order. `elapsed` is the time since the frame before, and NaN where a
     sequence starts. Frames with no label are stepped over.
     """
     sequence, time = np.isnan(elapsed).cumsum(), np.nan_to_num(elapsed).cumsum()
@@ -50,7 +50,7 @@ def _rates(node: Node, rows: Ints, before: Ints, now: Ints, seconds: Floats) -> 
 def _most_likely(steps: Floats, lengths: Floats) -> Floats:
     """The rates that make `steps[length, before, now]` most probable under exp(Q·length).
 
-    Changes divided by time would miss those that are undone between two frames. Each state is also taken
+    Dividing changes by time would miss those that are undone between two frames. Each state is also taken
     to have been left once more, so that an unseen change cannot veto what is in plain view.
     """
     from scipy.linalg import expm

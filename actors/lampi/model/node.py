@@ -42,7 +42,7 @@ class Node:
     states: tuple[str, ...]
     parents: tuple[str, ...]
     tables: tuple[Table, ...]
-    """One table; one a parent if shared; none if not learned yet and not in a network."""
+    """One table, or one per parent if shared. A network gives empty tables to a node that has none."""
     shared: bool
     feature: str | None
     bins: Bins | int | None
