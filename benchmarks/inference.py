@@ -23,7 +23,8 @@ from inference_cases import (
     with_random_tables,
 )
 from lampi.inference.evidence import read_findings
-from lampi.inference.stream import open_stream
+from lampi.loops.nursery import open_nursery
+from lampi.tasks.frames import FrameStream
 from timing import duration, print_table, race
 
 CASES = 100_000
@@ -84,12 +85,11 @@ def frame_rows() -> Iterator[list[str]]:
     findings = read_findings(network.model, questions(network, [leaves(network)])[0][0])
 
     async def frames(in_flight: int) -> None:
-        async with open_stream(network.model, in_flight) as stream:
+        async with open_nursery() as nursery:
+            stream = FrameStream(network.model, nursery, in_flight)
             for _ in range(FRAMES // in_flight):
-                for _ in range(in_flight):
-                    await stream.send([findings], 0.04)
-                for _ in range(in_flight):
-                    await stream.receive()
+                for frame in [stream.start([findings], 0.04) for _ in range(in_flight)]:
+                    await stream.finish(frame)
 
     for in_flight in (1, 4):
         run = functools.partial(anyio.run, frames, in_flight, backend="trio")

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from lampi.runs.labels import Column
     from lampi.runs.registry import scenario
     from lampi.runs.scenario import Scenario
+    from lampi.sensing.beliefs import BeliefsSoFar
     from lampi.sensing.conformance import check_plugin
     from lampi.sensing.frame import Frame
     from lampi.sensing.outputs import MISSING
@@ -72,6 +73,7 @@ _HOMES = {
     "runs.labels": ("Column",),
     "runs.registry": ("scenario",),
     "runs.scenario": ("Scenario",),
+    "sensing.beliefs": ("BeliefsSoFar",),
     "sensing.conformance": ("check_plugin",),
     "sensing.frame": ("Frame",),
     "sensing.outputs": ("MISSING",),
@@ -83,6 +85,7 @@ _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names
 __all__ = [
     "MISSING",
     "Belief",
+    "BeliefsSoFar",
     "Bins",
     "CannotLook",
     "Column",

@@ -17,10 +17,10 @@ from lampi.model.node import Node
 from lampi.model.rules import Rule
 
 if TYPE_CHECKING:
-    from lampi.inference.live import LiveNetwork
     from lampi.inference.queries import Queries
     from lampi.inference.solving import Engine
     from lampi.tables.cases import Cases
+    from lampi.tasks.live import LiveNetwork
 
 Targets = str | Iterable[str] | None
 EngineName = Literal["compiled", "actors"]
@@ -152,7 +152,7 @@ class Network:
 
     def live(self, evidence: Evidence | None = None) -> AbstractAsyncContextManager["LiveNetwork"]:
         """Node tasks that stay alive in an `async with` block, and resend only what a change affects."""
-        from lampi.inference.live import open_live
+        from lampi.tasks.live import open_live
 
         return open_live(self._queries, evidence)
 
@@ -235,7 +235,7 @@ def _engine(name: str, awaited: bool = False) -> "Engine":
 
         return sweep
     if name == "actors":
-        from lampi.inference import actors
+        from lampi.tasks import cases
 
-        return actors.in_callers_loop if awaited else actors.in_own_loop
+        return cases.in_callers_loop if awaited else cases.in_own_loop
     raise unknown("engine", name, ("compiled", "actors"))

@@ -77,6 +77,7 @@ def test_following_a_run_from_before_its_first_frame(tmp_path, lamp):
         await see("no frames yet", "right", "a", "c", "full_stop", "e", "plus", "escape", "l")
         for result in lamp.results(0, 1):
             writer.add(result)
+            writer.commit()
             await see(f"frame {result.frame} ·")
 
     with (

@@ -95,12 +95,9 @@ def test_a_trace_is_neither_overwritten_nor_mixed_with_another_run(tmp_path, lam
     assert path.read_bytes() == lamp_path.read_bytes()
 
 
-def test_frames_are_committed_even_if_no_more_come(tmp_path, lamp):
-    with (
-        TraceWriter(tmp_path / "t.db", lamp.model, lamp.slots, {}) as writer,
-        lampi.open_trace(writer.path) as trace,
-    ):
-        writer.add(lamp[0])
+def test_frames_are_committed_even_if_no_more_come(tmp_path):
+    with LAMP.start(trace=tmp_path / "t.db") as live, lampi.open_trace(tmp_path / "t.db") as trace:
+        live.step(pictures()[0])
         time.sleep(1)
         assert len(trace) == 1
 

@@ -9,7 +9,8 @@ import lampi
 from lampi import Link, Network, Node
 from lampi.inference import temporal
 from lampi.inference.evidence import read_findings
-from lampi.inference.stream import open_stream
+from lampi.loops.nursery import open_nursery
+from lampi.tasks.frames import FrameStream
 
 BACKENDS = ["trio", "asyncio"]
 TIMES = [0, 0.3, 0.35, 1.5, 1.5, 2]
@@ -49,14 +50,13 @@ def unrolled(network, frames):
 
 def streamed(model, frames, backend="trio", in_flight=4, carried=None):
     async def run():
-        async with open_stream(model, in_flight, carried) as stream, anyio.create_task_group() as tasks:
-
-            async def feed():
-                for candidates, elapsed in frames:
-                    await stream.send(candidates, elapsed)
-
-            tasks.start_soon(feed)
-            return [await stream.receive() for _ in frames]
+        async with open_nursery() as nursery:
+            stream, started, finished = FrameStream(model, nursery, in_flight, carried), [], []
+            for candidates, elapsed in frames:
+                if len(started) == in_flight:
+                    finished.append(await stream.finish(started.pop(0)))
+                started.append(stream.start(candidates, elapsed))
+            return finished + [await stream.finish(frame) for frame in started]
 
     return anyio.run(run, backend=backend)
 
@@ -101,12 +101,17 @@ def test_overlapping_frames_give_the_very_numbers_of_one_at_a_time(shape, links,
         (read_findings(network.model, random_evidence(network, at)), None if at % 7 == 0 else 0.01 * at)
         for at in range(20)
     ]
-    found = streamed(
-        network.model, [([findings], elapsed) for findings, elapsed in frames], backend, in_flight
+    lone = [([findings], elapsed) for findings, elapsed in frames]
+    found, one_at_a_time = (
+        streamed(network.model, lone, backend, in_flight),
+        streamed(network.model, lone, "trio", 1),
     )
-    for got, expected in zip(found, temporal.filtered(network.model, frames), strict=True):
-        for field in ("beliefs", "messages", "carried_in", "carried_out", "log_evidence"):
-            np.testing.assert_array_equal(getattr(got, field), getattr(expected, field))
+    for got, alone, compiled in zip(
+        found, one_at_a_time, temporal.filtered(network.model, frames), strict=True
+    ):
+        np.testing.assert_array_equal(got.messages, alone.messages)
+        for field in ("beliefs", "carried_in", "carried_out", "log_evidence"):
+            np.testing.assert_array_equal(getattr(got, field), getattr(compiled, field))
 
 
 def test_an_impossible_frame_gives_way_to_the_prediction():
@@ -125,7 +130,7 @@ def test_an_impossible_frame_gives_way_to_the_prediction():
 def test_the_best_candidate_is_carried():
     model = coin(Link(persistence=5)).model
     candidates = [{"Glance": 1}, {"Look": 0, "Coin": 1}, {"Glance": 0}]
-    first, second = streamed(model, [(candidates, None), ([], 1.0)])
+    first, second = streamed(model, [(candidates, None), ([{}], 1.0)])
     assert first.chosen == 2 and first.scores == pytest.approx((0.1, 0, 0.9))
     assert second.beliefs[0] == pytest.approx(0.5 + 0.4 * np.exp(-1 / 5))
 
@@ -147,8 +152,8 @@ def test_a_carried_belief_does_not_underflow():
 
 def test_an_error_in_the_block_stops_the_tasks_and_comes_out_plain():
     async def run():
-        async with open_stream(coin(None).model) as stream:
-            await stream.send([{"Glanse": 0}], None)
+        async with coin(None).live() as live:
+            await live.observe("Glanse", "heads")
 
     with pytest.raises(lampi.UnknownName, match="Glance"):
         anyio.run(run, backend="trio")

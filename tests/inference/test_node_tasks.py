@@ -8,9 +8,11 @@ from enumeration import assert_exact, joint, marginal, random_evidence, random_n
 
 import lampi
 from lampi import Link, Network, Node
-from lampi.inference import temporal
 from lampi.inference.evidence import read_findings
-from lampi.inference.stream import open_stream
+from lampi.loops.nursery import open_nursery
+from lampi.tasks.frames import FrameStream, one_frame
+from lampi.tasks.messages import Carried, Lambda, Pi
+from lampi.tasks.node import NodeTask
 
 NOISY = [[0.9, 0.1], [0.2, 0.8]]
 
@@ -36,8 +38,8 @@ def test_messages_are_pearls(shape):
         given = random_network(seed, shape)
         network, model = Network.of(given.model.split), given.model.split
         evidence = random_evidence(network, seed)
-        logs = temporal.propagate(model, read_findings(model, evidence)).messages
-        slots = temporal.slots(model)
+        propagation, slots = one_frame(model, read_findings(model, evidence))
+        logs = propagation.messages
         links = [(parent, name) for name, node in model.nodes.items() for parent in node.parents]
         assert sorted((slot.sender, slot.receiver, slot.kind, slot.over) for slot in slots) == sorted(
             each for u, x in links for each in [(u, x, "pi", (u,)), (x, u, "lambda", (u,))]
@@ -56,16 +58,45 @@ def test_messages_are_pearls(shape):
 
 def test_a_linked_node_receives_its_earlier_belief():
     model = Network([Node("A", [0, 1], link=Link(persistence=1)), Node("B", [0, 1], "A", NOISY)]).model
-    first, second = temporal.filtered(model, [({"B": 0}, None), ({}, 0.5)])
-    carried, *others = temporal.slots(model)
-    assert (carried.sender, carried.receiver, carried.kind, carried.over) == ("A", "A", "carried", ("A",))
-    assert [slot.kind for slot in others] == ["lambda", "pi"]
-    np.testing.assert_allclose(np.exp(second.messages[:2]), first.beliefs[:2])
+
+    async def two_frames():
+        async with open_nursery() as nursery:
+            stream = FrameStream(model, nursery)
+            first = await stream.finish(stream.start([{"B": 0}], None))
+            await stream.finish(stream.start([{}], 0.5))
+            return first, stream.sent
+
+    first, sent = trio.run(two_frames)
+    assert [(type(each), *each[:4]) for each in sent] == [
+        (Carried, "A", "A", 1, 0),
+        (Lambda, "B", "A", 1, 1),
+        (Pi, "A", "B", 1, 2),
+    ]
+    np.testing.assert_allclose(np.exp(sent[0].values[:, 0]), first.beliefs[:2])
+
+
+def test_a_leaf_sends_for_later_frames_while_the_root_waits_for_the_frame_before(monkeypatch):
+    model = Network([Node("A", [0, 1], link=Link(persistence=1)), Node("B", [0, 1], "A", NOISY)]).model
+    heard, remember = [], NodeTask.remember
+    monkeypatch.setattr(NodeTask, "remember", lambda task, it: heard.append(it) or remember(task, it))
+
+    async def three_frames():
+        async with open_nursery() as nursery:
+            stream = FrameStream(model, nursery, in_flight=3)
+            for _ in range(3):
+                stream.start([{"B": 0}], 0.5)
+            await anyio.wait_all_tasks_blocked()
+
+    trio.run(three_frames)
+    assert [(each.kind, each.frame) for each in heard if hasattr(each, "kind")] == [
+        ("lambda", at) for at in range(3)
+    ]
 
 
 def test_each_node_has_a_task_of_its_own_name():
     async def names():
-        async with open_stream(chain("A", "B", "C").model):
+        async with open_nursery() as nursery:
+            FrameStream(chain("A", "B", "C").model, nursery)
             return {
                 task.name
                 for each in trio.lowlevel.current_task().child_nurseries

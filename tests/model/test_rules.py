@@ -3,7 +3,7 @@ import pytest
 import lampi
 from lampi.model.feature import Feature
 from lampi.model.model import Model
-from lampi.model.rules import Condition, first_holding
+from lampi.model.rules import Condition
 
 BELIEFS = {"Lumen": {"yes": 0.8, "no": 0.2}}
 VALUES = {
@@ -44,10 +44,9 @@ def test_what_is_not_a_condition_is_refused(text):
         Condition.parse(text)
 
 
-def test_the_first_rule_that_holds_decides():
+def test_a_rule_holds_when_all_its_conditions_do():
     rules = [lampi.Rule(["dark.size > 0", "P(Lumen=no) > 0.5"]), lampi.Rule("dark.size > 0"), lampi.Rule()]
-    assert first_holding(rules, BELIEFS, VALUES) == 1
-    assert first_holding(rules[:1], BELIEFS, VALUES) is None
+    assert [rule.holds(BELIEFS, VALUES) for rule in rules] == [False, True, True]
 
 
 def test_a_rule_on_a_misspelt_state_is_refused():

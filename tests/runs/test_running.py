@@ -117,18 +117,15 @@ def test_a_resumed_run_equals_an_unbroken_one(scenario, tmp_path, stop):
 
 
 def test_leaving_a_run_stops_its_threads(scenario):
+    before = set(threading.enumerate())
     for _ in scenario.run(pictures(LEVELS * 50), trace="t.db"):
         break
     deadline = time.monotonic() + 10
     while (
-        left := [
-            t.name
-            for t in threading.enumerate()
-            if t.name in ("lampi decoding", "lampi sensing", "lampi node tasks")
-        ]
+        left := [t for t in set(threading.enumerate()) - before if t.name.startswith("lampi")]
     ) and time.monotonic() < deadline:
         time.sleep(0.01)
-    assert left == []
+    assert not left
 
 
 @pytest.mark.parametrize(

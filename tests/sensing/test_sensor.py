@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lampi
+from lampi.loops.blocking import OwnLoop
 from lampi.model.feature import Feature
 from lampi.model.rules import conditions
 from lampi.sensing.sensor import Sensor
@@ -42,9 +43,12 @@ def wired(plugins, features=(), **more):
 
 
 def measure(plugins, levels, features=(), cut=(), times=None, **options):
-    with Sensor(wired(plugins, features), conditions(cut), **options) as sensor:
+    with Sensor(wired(plugins, features), conditions(cut), **options) as sensor, OwnLoop() as loop:
         return [
-            sensor.measure(lampi.Frame(np.full((4, 4), level, np.uint8), at, times[at] if times else at / 10))
+            loop.call(
+                sensor.measure,
+                lampi.Frame(np.full((4, 4), level, np.uint8), at, times[at] if times else at / 10),
+            )
             for at, level in enumerate(levels)
         ]
 
@@ -166,6 +170,64 @@ def test_a_hung_extractor_times_out_and_the_others_go_on():
     assert column(measured, "sleepy") == [0, "missing", 2]
     assert column(measured, "light.level") == [1, 2, 3]
     assert [event.kind for event in measured[1].events] == ["timeout"]
+
+
+def test_the_calls_before_a_hung_one_are_not_made_again():
+    release, seen = threading.Event(), []
+
+    @lampi.extractor
+    def first(frame: lampi.Frame) -> int:
+        seen.append(frame.index)
+        return len(seen)
+
+    @lampi.extractor(timeout=0.1)
+    def stuck(first: int) -> int:
+        release.wait()
+
+    measured = measure([first, stuck, light], [13, 2])
+    release.set()
+    assert seen == [0, 1] and column(measured, "first") == [1, 2]
+    assert sorted(event.kind for event in measured[0].events) == ["failure", "timeout"]
+
+
+@pytest.mark.parametrize(("is_class", "most"), [(False, 3), (True, 1)])
+def test_a_stuck_plugin_is_not_called_again_until_it_returns(is_class, most):
+    release, called = threading.Event(), []
+
+    def wait(frame: lampi.Frame) -> int:
+        called.append((frame.index, threading.current_thread()))
+        release.wait()
+        return frame.index
+
+    class Wait:
+        def __call__(self, frame: lampi.Frame) -> int:
+            return wait(frame)
+
+    @lampi.extractor
+    def rescue(frame: lampi.Frame) -> None:
+        if frame.index == 5:
+            release.set()
+            for _, thread in called:
+                thread.join()
+
+    plugin = lampi.extractor(timeout=0.1)(Wait if is_class else wait)
+    measured = measure([rescue, plugin], range(7))
+    assert [at for at, _ in called] == [*range(most), 5, 6]
+    assert column(measured, "wait") == ["missing"] * 5 + [5, 6]
+    details = [each.events[0].detail for each in measured[:5]]
+    assert details == ["no answer within 0.1 s"] * most + ["still busy with an earlier frame"] * (5 - most)
+
+
+def test_an_async_extractor_that_blocks_its_loop_times_out_too():
+    release = threading.Event()
+
+    @lampi.extractor(timeout=0.1)
+    async def blocking(frame: lampi.Frame) -> int:
+        release.wait()
+
+    measured = measure([blocking, light], [7])
+    release.set()
+    assert column(measured, "light.level") == [7] and measured[0].events[0].kind == "timeout"
 
 
 @pytest.mark.parametrize("backend", ["trio", "asyncio"])

@@ -13,7 +13,6 @@ from lampi.errors import TooLarge
 from lampi.files import printable
 from lampi.inference.answers import Assignment, Estimate, Joint, Posterior
 from lampi.inference.evidence import Evidence, node_named, read_findings
-from lampi.inference.record import Propagation
 from lampi.model.model import Model
 from lampi.network import EngineName, Network
 
@@ -109,39 +108,32 @@ def write_table(
 
 def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overwrite: bool) -> None:
     """The case as one frame through the node tasks."""
-    import anyio
-
-    from lampi.explain.whatif import rejudged
-    from lampi.inference.stream import open_stream
-    from lampi.inference.temporal import slots
+    from lampi.inference.timeslice import time_slice
+    from lampi.results.advice import verdict
     from lampi.results.layout import BeliefLayout
     from lampi.results.result import Result
     from lampi.store.writer import TraceWriter
+    from lampi.tasks.frames import one_frame
 
-    async def propagate() -> Propagation:
-        async with open_stream(model) as stream:
-            await stream.send([findings], None)
-            return await stream.receive()
-
-    if (size := sum(slot.size for slot in slots(model))) > _MOST_TRACED:
+    if (size := time_slice(model).plan.message_size) > _MOST_TRACED:
         raise TooLarge(
             f"the messages hold {size:,} numbers, and a trace takes {_MOST_TRACED:,}; drop --trace"
         )
     findings = read_findings(model, evidence)
-    propagation = anyio.run(propagate, backend="trio")
-    unjudged: dict[str, Any] = dict.fromkeys(["interpretation", "advice", "target", "rule", "elapsed"])
+    propagation, slots = one_frame(model, findings)
+    judged = verdict(model, BeliefLayout.of(model), propagation, {})
     result = Result(
         0,
         source,
         0.0,
-        {},
+        target=None,
         values={},
         findings=findings,
         outside=tuple(findings),
-        propagation=propagation,
-        **unjudged,
+        elapsed=None,
+        **judged,
     )
     header = {"scenario": "query", "source": source, "stills": True, "options": {}, "plugins": []}
-    with TraceWriter(path, model, slots(model), header, overwrite=overwrite) as writer:
-        writer.add(rejudged(model, BeliefLayout.of(model), result, propagation))
+    with TraceWriter(path, model, slots, header, overwrite=overwrite) as writer:
+        writer.add(result)
         writer.close({"frames": 1})

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import platformdirs
 from lampi.errors import InputError
 from lampi.files import replacing
 from lampi.learning.progress import tracked
+from lampi.runs.measuring import Measure
 from lampi.runs.scenario import ReadingOptions, Scenario
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement
@@ -57,9 +58,9 @@ def measured(scenario: Scenario, source: Any, options: Mapping[str, Any], cache:
     if new.files and new.files == old.files:
         return old.measurements
 
-    def recalled(frame: Frame, measure: Callable[[Frame], Measurement]) -> Measurement:
+    async def recalled(frame: Frame, measure: Measure) -> Measurement:
         digest = _frame_digest(frame)
-        measurement = old.stills.get(digest) or measure(frame)
+        measurement = old.stills.get(digest) or await measure(frame)
         if _sound(measurement):
             new.stills[digest] = measurement
         return measurement

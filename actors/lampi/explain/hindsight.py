@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from lampi.explain.whatif import rejudged
 from lampi.model.node import Finding
+from lampi.results.advice import rejudged
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 

@@ -10,10 +10,11 @@ import attrs
 from lampi.errors import ImpossibleEvidence
 from lampi.inference.record import Propagation
 from lampi.model.bins import Bins
-from lampi.model.model import Model, Nodes
+from lampi.model.model import Nodes
 from lampi.model.node import Finding, Node
-from lampi.model.rules import Rule, Values, first_holding
+from lampi.model.rules import Values
 from lampi.model.table import Floats
+from lampi.results.advice import rejudged
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
@@ -67,21 +68,6 @@ class EditableFrame:
 
     def belief(self, result: Result, node: str) -> Floats:
         return result.propagation.beliefs[self.layout.spans[node]]
-
-
-def rejudged(model: Model, layout: BeliefLayout, result: Result, propagation: Propagation) -> Result:
-    """The result with the beliefs of another propagation, and the advice that the rules give for those."""
-    beliefs = layout.named(propagation.beliefs)
-    at = first_holding(model.rules, beliefs, result.values)
-    rule = Rule() if at is None else model.rules[at]
-    return attrs.evolve(
-        result,
-        beliefs=beliefs,
-        rule=at,
-        interpretation=rule.interpretation,
-        advice=rule.advice,
-        propagation=propagation,
-    )
 
 
 def _value_for(node: Node, state: int, old: object) -> object:

@@ -56,6 +56,11 @@ class Plan:
         """Numbers that each of many cases needs at once: the work array, and the kernel's own rows."""
         return self.space + len(self.tree.homes) + len(self.rows)
 
+    @property
+    def message_size(self) -> int:
+        """Numbers in all the messages of one case."""
+        return self.space - int(self.program.wanted[-1])
+
     def table(self, cluster: int) -> int:
         """The table that a cluster sends to its parent. The next one is the reply."""
         return len(self.tree.homes) + 3 * cluster
@@ -64,6 +69,16 @@ class Plan:
         """Where a table lies in the work array."""
         _, _, offset, size, _ = self.program.tables[table].item()
         return range(offset, offset + size)
+
+    def is_constant(self, table: int) -> bool:
+        """Whether it is one of the network's own tables, which are not in the work array."""
+        return bool(self.program.tables[table]["constant"])
+
+    def operands(self, step: int) -> tuple[list[int], list[int]]:
+        """The tables that a step reads, and those that it writes."""
+        _, first, inputs, outputs, _ = self.program.steps[step].item()
+        tables = self.program.operands[first : first + inputs + outputs].tolist()
+        return tables[:inputs], tables[inputs:]
 
     def scope(self, table: int) -> tuple[str, ...]:
         first, last, *_ = self.program.tables[table].item()

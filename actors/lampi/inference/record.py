@@ -28,7 +28,10 @@ class Propagation:
     beliefs: Floats
     """The posterior of every node of `model.split`, end to end in declared order."""
     messages: Floats
-    """Natural logarithms, each message up to an added constant, laid out by the slots."""
+    """Natural logarithms, each message up to an added constant, laid out by the slots.
+
+    It is empty if the compiled engine did the work, since that sends no messages.
+    """
     carried_in: Floats | None
     """Logarithms of the joint belief about each tree's linked nodes in the frame before; None at first."""
     carried_out: Floats

@@ -141,4 +141,4 @@ def assemble(
             outward[cluster] = taken
         _record(steps[taken], message + 2, first, outputs, end, ZERO if inward else outputs - replied)
         taken += 1
-    return (sizes, members, tables, operands, steps[:taken], ends, roots[:root_count]), outward, space
+    return (sizes, members, tables, operands[:end], steps[:taken], ends, roots[:root_count]), outward, space

@@ -12,47 +12,33 @@ from lampi.errors import ImpossibleEvidence, InputError
 from lampi.inference import kernel, solving
 from lampi.inference.answers import Assignment
 from lampi.inference.evidence import Findings, Times, read_findings
-from lampi.inference.memo import per_model
-from lampi.inference.record import Propagation, Slot
-from lampi.inference.timeslice import TimeSlice, earlier
+from lampi.inference.record import Propagation
+from lampi.inference.timeslice import Advance, earlier, time_slice
 from lampi.model.model import Model
 from lampi.model.table import Floats
 
 Frames = Iterable[tuple[Findings, float | None]]
 """The findings of each frame, and the seconds since the one before: None at the start and after a cut."""
 
-time_slice = per_model(TimeSlice)
-
-
-def slots(model: Model) -> tuple[Slot, ...]:
-    """The messages that every frame sends."""
-    return time_slice(model).slots
-
 
 def propagate(
     model: Model, findings: Findings, elapsed: float | None = None, carried_in: Floats | None = None
 ) -> Propagation:
-    """One frame, with the very numbers that the node tasks give."""
-    frame = time_slice(model)
-    if elapsed is None or carried_in is None:
-        elapsed = carried_in = None
-    work = frame.work([findings])
-    frame.carry(work, carried_in)
-    frame.sweep(frame.plan, work, elapsed)
-    return frame.conclude(work, carried_in) or attrs.evolve(
-        propagate(model, {}, elapsed, carried_in),
-        log_evidence=-math.inf,
-        impossible=frame.conflict(findings, elapsed, carried_in),
-    )
+    """One frame with one candidate."""
+    return time_slice(model).solve(Advance([findings], elapsed).following(carried_in))
+
+
+def followed(model: Model, frames: Iterable[Advance]) -> Iterator[Propagation]:
+    """The best candidate of each frame, given the frames up to it, in constant memory."""
+    frame, carried = time_slice(model), None
+    for advance in frames:
+        propagation = frame.solve(advance.following(carried))
+        carried = propagation.carried_out
+        yield propagation
 
 
 def filtered(model: Model, frames: Frames) -> Iterator[Propagation]:
-    """Each frame given those up to it, in constant memory."""
-    carried = None
-    for findings, elapsed in frames:
-        propagation = propagate(model, findings, elapsed, carried)
-        carried = propagation.carried_out
-        yield propagation
+    return followed(model, (Advance([findings], elapsed) for findings, elapsed in frames))
 
 
 def smoothed(model: Model, frames: Frames) -> list[Propagation]:

@@ -103,11 +103,6 @@ class Rule:
         return all(condition.holds(beliefs, values) for condition in self.when)
 
 
-def first_holding(rules: Iterable[Rule], beliefs: Beliefs, values: Values) -> int | None:
-    """The position of the rule that decides."""
-    return next((at for at, rule in enumerate(rules) if rule.holds(beliefs, values)), None)
-
-
 def _limit(text: str) -> float | bool | str | None:
     text = text.strip()
     try:

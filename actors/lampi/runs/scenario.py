@@ -1,5 +1,6 @@
 """A network, the plugins that feed it, and the meaning of its labels."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,18 +13,17 @@ from lampi.files import StrPath
 from lampi.model.model import Model
 from lampi.model.rules import Rule, Values
 from lampi.network import Network, load
-from lampi.runs.ahead import decoded_ahead
 from lampi.runs.labels import Column, Labeller, Row
+from lampi.runs.measuring import Through, measurements
 from lampi.runs.run import Run
-from lampi.runs.session import Options, Session
+from lampi.runs.session import Session
+from lampi.runs.setup import Setup
 from lampi.sensing.fingerprint import fingerprint
-from lampi.sensing.frame import Frame
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Settings, Wiring, wire
 from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
-from lampi.sources.source import Skipped
 
 
 class SessionOptions(TypedDict, total=False):
@@ -142,16 +142,14 @@ class Scenario:
         """
         _refuse_unknown(options, RunOptions)
         given: dict[str, Any] = dict(options)
-        session = Options(
-            **{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given}
-        )
+        setup = Setup(**{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given})
         return Run(
             self.name,
             self.model,
             self.wiring,
             self.frames(source),
             Reading(**given),
-            session,
+            setup,
             evidence,
             resume,
             stall_after,
@@ -160,9 +158,7 @@ class Scenario:
     def start(self, **options: Unpack[SessionOptions]) -> Session:
         """A session that the caller feeds, a frame at a time, with `step`."""
         _refuse_unknown(options, SessionOptions)
-        return Session(
-            self.model, self.wiring, Options(**options), {"scenario": self.name, "source": "steps"}
-        )
+        return Session(self.name, self.model, self.wiring, Setup(**options))
 
     def measure(
         self,
@@ -171,28 +167,18 @@ class Scenario:
         stills: bool = False,
         strict: bool = False,
         timeout: float | None = None,
-        through: Callable[[Frame, Callable[[Frame], Measurement]], Measurement] | None = None,
+        through: Through | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Iterator[Measurement]:
         """Run the plugins alone. A frame that cannot be read has no values, and an event "skipped".
 
         `through` is given each frame and the function that measures it, so that a cache can step in.
         """
-        opened = open_source(self.frames(source), Reading(**reading))
-        try:
-            with (
-                Sensor(self.wiring, self.model.cut, stills=stills, strict=strict, timeout=timeout) as sensor,
-                decoded_ahead(opened) as frames,
-            ):
-                time = 0.0
-                for frame in frames:
-                    if isinstance(frame, Skipped):
-                        yield Measurement(frame.index, frame.source, time, None, ({},), {}, (frame.event,))
-                    else:
-                        time = frame.time
-                        yield through(frame, sensor.measure) if through else sensor.measure(frame)
-        finally:
-            opened.close()
+        with (
+            contextlib.closing(open_source(self.frames(source), Reading(**reading))) as frames,
+            Sensor(self.wiring, self.model.cut, stills=stills, strict=strict, timeout=timeout) as sensor,
+        ):
+            yield from measurements(frames, sensor, through)
 
     def frames(self, source: Any = None) -> Any:
         """`source`, or else the scenario's own."""

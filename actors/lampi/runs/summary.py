@@ -1,6 +1,9 @@
 """What a run came to, counted in constant memory."""
 
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
+from time import perf_counter
 from typing import Any
 
 import attrs
@@ -41,6 +44,12 @@ class Summary:
     seconds: float = 0.0
     stages: dict[str, float] = attrs.field(factory=dict)
     """Seconds spent in each stage and plugin. They overlap, so they may add up to more than the run."""
+
+    @contextlib.contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self.stages[stage] = self.stages.get(stage, 0.0) + perf_counter() - start
 
     def add(self, result: Result) -> None:
         self.frames += 1

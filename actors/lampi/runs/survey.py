@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from lampi.errors import InputError
+from lampi.loops.blocking import OwnLoop
 from lampi.runs.summary import Summary
 from lampi.sensing.frame import Frame
 from lampi.sensing.plugin import AnyPlugin
@@ -31,13 +32,17 @@ class Survey:
 
 def survey(plugin: AnyPlugin, source: Any, most: int, timeout: float | None = None) -> Survey:
     found = Survey()
-    with contextlib.closing(open_source(source)) as frames, Sensor(wire([plugin]), timeout=timeout) as sensor:
+    with (
+        contextlib.closing(open_source(source)) as frames,
+        Sensor(wire([plugin]), timeout=timeout) as sensor,
+        OwnLoop() as loop,
+    ):
         spacing = max(min(frames.length or most, most) // _EXAMPLES, 1)
         for frame in itertools.islice(frames, most):
             if isinstance(frame, Skipped):
                 found.summary.note(frame.index, frame.event)
                 continue
-            measured = sensor.measure(frame)
+            measured = loop.call(sensor.measure, frame)
             regions = {}
             for rank, values in enumerate(measured.candidates):
                 for name, value in values.items():
@@ -50,7 +55,7 @@ def survey(plugin: AnyPlugin, source: Any, most: int, timeout: float | None = No
             if found.summary.frames % spacing == 0 and len(found.examples) < _EXAMPLES:
                 found.examples.append((frame.scaled(_EXAMPLE_SIDE), regions))
             found.summary.frames += 1
-        found.summary.seconds = sensor.plugins.seconds[plugin.name]
+        found.summary.seconds = sensor.seconds[plugin.name]
     if not found.summary.frames:
         raise InputError(f"{frames.name} gave no frame")
     return found

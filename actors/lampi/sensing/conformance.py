@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 
 from lampi.errors import PluginError
+from lampi.loops.blocking import OwnLoop
 from lampi.sensing.frame import Frame
 from lampi.sensing.outputs import MISSING, field_names, flatten
 from lampi.sensing.plugin import AnyPlugin, CannotLook
@@ -75,14 +76,14 @@ def _pictures() -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[PluginTrial, list[Any]]]:
-    with Sensor(wire([plugin]), timeout=timeout) as sensor:
+    with Sensor(wire([plugin]), timeout=timeout) as sensor, OwnLoop() as loop:
         size = None
         for index, (name, pixels) in enumerate(_pictures()):
             frame = Frame(pixels, index, index / 25, cut=size not in (None, pixels.shape[:2]))
             size = pixels.shape[:2]
             before = [array.copy() for array in (frame.image, frame.grey, frame.rgb)]
-            spent = sensor.plugins.seconds.get(plugin.name, 0.0)
-            cases, events = sensor.extract(frame)
+            spent = sensor.seconds.get(plugin.name, 0.0)
+            cases, events = loop.call(sensor.extract, frame)
             problems = [
                 event.detail
                 if event.subject == plugin.name
@@ -97,7 +98,7 @@ def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[PluginTri
             if outputs[0] is not None or not (plugin.signature.gives_candidates or plugin.signature.inputs):
                 for output in outputs:
                     problems += _faults(plugin.name, output, plugin.signature.output)
-            seconds = sensor.plugins.seconds.get(plugin.name, 0.0) - spent
+            seconds = sensor.seconds.get(plugin.name, 0.0) - spent
             yield PluginTrial(name, seconds, tuple(dict.fromkeys(problems))), outputs
 
 

@@ -1,22 +1,18 @@
 """A plugin in use: loaded once, timed, and with its failures turned into missing evidence."""
 
 import functools
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
-from threading import Thread
 from typing import Any
 
 import anyio
-from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from lampi.errors import InputError, PluginError
+from lampi.loops.blocking import OwnLoop
 from lampi.sensing.event import Event
 from lampi.sensing.outputs import MISSING
 from lampi.sensing.plugin import AnyPlugin, CannotLook
 from lampi.sensing.registry import describe_failure
-from lampi.sensing.watchdog import Call, Hung, Job, Watchdog
+from lampi.sensing.timeouts import Hung, TimedCalls
 
 DEFAULT_TIMEOUT = 5.0
 FIRST_CALL_TIMEOUT = 30.0  # a first call may import or compile
@@ -33,27 +29,22 @@ class RunningPlugins:
         self._timeouts = {name: timeout or plugin.timeout for name, plugin in self._plugins.items()}
         self._callables = {name: _loaded(plugin) for name, plugin in self._plugins.items()}
         self._strict = strict
-        self._loop = ExitStack()
-        self._portal: BlockingPortal | None = None
-        if any(plugin.signature.is_async for plugin in self._plugins.values()):
-            self._portal = self._loop.enter_context(start_blocking_portal(backend))
-        self.watchdog = Watchdog(min(filter(None, self._timeouts.values()), default=1.0))
-        self.seconds: defaultdict[str, float] = defaultdict(float)
-        """Time spent in each plugin that has been called."""
+        # Async plugins get a loop of their own, so that one that blocks it can be timed out like any other.
+        self._loop = OwnLoop(backend) if any(it.signature.is_async for it in self._plugins.values()) else None
+        self.calls = TimedCalls(min(filter(None, self._timeouts.values()), default=1.0))
         self.events: list[Event] = []
 
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Job[Any]:
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """The plugin's output, or MISSING."""
-        timeout = self._timeout(name)
         function = functools.partial(self._callables[name], *args, **kwargs)
-        if self._portal and self._plugins[name].signature.is_async:
-            function = functools.partial(self._portal.call, _cancelled_after, timeout, function)
-        return self._guarded(Call(name, function, timeout))
+        if self._loop and self._plugins[name].signature.is_async:
+            function = functools.partial(self._loop.call, _cancelled_after, self._timeout(name), function)
+        return self._guarded(name, function)
 
-    def reset(self) -> Job[None]:
+    def reset(self) -> None:
         for name, instance in self._callables.items():
             if hasattr(instance, "reset"):
-                yield from self._guarded(Call(name, instance.reset, self._timeout(name)))
+                self._guarded(name, instance.reset)
 
     def fail(self, name: str, error: BaseException) -> None:
         event = Event("timeout", name, str(error))
@@ -65,27 +56,22 @@ class RunningPlugins:
             self.events.append(event)
 
     def close(self) -> None:
-        self.watchdog.close()
-        if self._portal:  # stopping a loop waits for it, and a plugin may be blocking this one
-            Thread(target=self._loop.close, daemon=True).start()
+        self.calls.close()
+        if self._loop:
+            self._loop.close(wait=False)
 
     def _timeout(self, name: str) -> float:
-        return self._timeouts[name] or (DEFAULT_TIMEOUT if name in self.seconds else FIRST_CALL_TIMEOUT)
+        return self._timeouts[name] or (DEFAULT_TIMEOUT if name in self.calls.seconds else FIRST_CALL_TIMEOUT)
 
-    def _guarded(self, call: Call) -> Job[Any]:
-        start = time.perf_counter()
+    def _guarded(self, name: str, function: Callable[[], Any]) -> Any:
+        # An instance may have state, so it must never run beside itself.
+        most_stuck = 1 if self._plugins[name].is_class else _MOST_STUCK_CALLS
         try:
-            # An instance may have state, so it must never run beside itself.
-            most = 1 if self._plugins[call.name].is_class else _MOST_STUCK_CALLS
-            if self.watchdog.stuck(call.name) >= most:
-                raise Hung("still busy with an earlier frame")
-            return (yield call)
+            return self.calls.call(name, function, self._timeout(name), most_stuck)
         except CannotLook:
             pass
         except (Exception, SystemExit) as error:
-            self.fail(call.name, error)
-        finally:
-            self.seconds[call.name] += time.perf_counter() - start
+            self.fail(name, error)
         return MISSING
 
 
@@ -105,4 +91,4 @@ def _loaded(plugin: AnyPlugin) -> Callable[..., Any]:
 async def _cancelled_after(timeout: float, function: Callable[[], Any]) -> Any:
     with anyio.move_on_after(timeout):
         return await function()
-    raise Hung(f"no answer within {timeout:g} s")
+    raise Hung.after(timeout)

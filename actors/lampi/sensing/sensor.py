@@ -1,6 +1,6 @@
 """From a frame to the value of every feature."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Self
 
 import attrs
@@ -9,18 +9,15 @@ from lampi.model.feature import Feature
 from lampi.model.model import TARGET
 from lampi.model.rules import Condition, Values
 from lampi.model.values import Uncertain
+from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.event import Event
+from lampi.sensing.extraction import Extracted, Outputs, extract, without_calling
 from lampi.sensing.frame import Frame
 from lampi.sensing.history import History
 from lampi.sensing.outputs import MISSING, flatten, follow
-from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.region import Region
 from lampi.sensing.running import RunningPlugins
-from lampi.sensing.signature import allows_none, is_list
-from lampi.sensing.watchdog import Job
 from lampi.sensing.wiring import Wiring
-
-MOST_CANDIDATES = 1000
 
 
 @attrs.frozen(eq=False)
@@ -51,11 +48,12 @@ class Sensor:
         timeout: float | None = None,
         backend: str = "trio",
     ) -> None:
-        self.plugins = RunningPlugins(
+        self._plugins = RunningPlugins(
             wiring.plugins.values(), strict=strict, timeout=timeout, backend=backend
         )
         self._wiring = wiring
-        self._extractors = wiring.extractors
+        self.seconds = self._plugins.calls.seconds
+        """The time spent in each plugin that has been called."""
         self._cut = tuple(cut)
         self._stills = stills
         self._before_target = {part: str(part) for target in wiring.targets for part in target.parts()}
@@ -68,72 +66,58 @@ class Sensor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.plugins.close()
+        self._plugins.close()
 
-    def measure(self, frame: Frame) -> Measurement:
-        return self.plugins.watchdog.run(self.measuring(frame))
-
-    def extract(self, frame: Frame) -> tuple[list[dict[str, Any]], list[Event]]:
-        """The extractors' outputs as they were returned, for each candidate, and their failures."""
-        events = self.plugins.events = []
-        if frame.cut:
-            self.plugins.watchdog.run(self.plugins.reset())
-        return self.plugins.watchdog.run(self._extract(frame)), events
-
-    def measuring(self, frame: Frame) -> Job[Measurement]:
-        """`measure`, as part of a longer job for the plugins' watchdog."""
-        events = self.plugins.events = []
+    async def measure(
+        self, frame: Frame, believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None
+    ) -> Measurement:
+        """`believe` asks the network about what has been measured so far, if some extractor wants to know."""
+        events = self._plugins.events = []
         elapsed = None if self._last_time is None else frame.time - self._last_time
-        if elapsed is not None and (self._stills or frame.cut or elapsed < 0):
+        unrelated = elapsed is not None and (self._stills or frame.cut or elapsed < 0)
+        if unrelated:
+            elapsed = None
             if not self._stills:
                 events.append(Event("cut", frame.source, "" if frame.cut else "time went backwards"))
-            elapsed = None
             self._history.clear()
-            yield from self.plugins.reset()
         self._last_time = frame.time
-        outputs = yield from self._extract(frame)
-        candidates = yield from self._read_all(outputs, frame.time)
-        if elapsed is not None and self._cut and all(each.holds({}, candidates[0]) for each in self._cut):
-            events.append(Event("cut", frame.source, " and ".join(map(str, self._cut))))
-            elapsed = None
+
+        def work(beliefs: Any, earlier: Extracted | None) -> tuple[Extracted, Measurement]:
+            if unrelated and earlier is None:
+                self._plugins.reset()
+            extracted = extract(self._wiring, self._plugins, frame, beliefs, earlier)
+            return extracted, self._measurement(frame, extracted.cases, elapsed)
+
+        run = self._plugins.calls.run
+        if believe and self._wiring.informed:
+            extracted, so_far = await run(lambda: work(MISSING, None))
+            beliefs = await believe(so_far)
+            _, measurement = await run(lambda: work(beliefs, extracted))
+        else:
+            _, measurement = await run(lambda: work(None, None))
+        if measurement.elapsed is None:
             self._history.clear()
-            candidates = yield from self._read_all(outputs, frame.time)
-        self._history.remember(candidates[0], frame.time)
-        return Measurement(
-            frame.index, frame.source, frame.time, elapsed, candidates, frame.labels, tuple(events)
-        )
+        self._history.remember(measurement.candidates[0], frame.time)
+        return measurement
 
-    def _extract(self, frame: Frame) -> Job[list[dict[str, Any]]]:
-        """Every extractor's output by name, for each candidate."""
-        common: dict[str, Any] = {}
-        chooser = self._wiring.chooser
-        for plugin in self._extractors:
-            if plugin.name == chooser or plugin.name not in self._wiring.per_candidate:
-                common[plugin.name] = yield from self._run(plugin, frame, common, common)
-        if chooser is None:
-            return [common]
-        found = common[chooser]
-        if found is not MISSING and not (
-            isinstance(found or [], list | tuple) and len(found or []) <= MOST_CANDIDATES
-        ):
-            self.plugins.fail(chooser, TypeError(f"expected a list of at most {MOST_CANDIDATES} candidates"))
-            found = MISSING
-        cases = [common | {chooser: each} for each in ([MISSING] if found is MISSING else found or [None])]
-        for plugin in self._extractors:
-            if plugin.name != chooser and plugin.name in self._wiring.per_candidate:
-                for case in cases:
-                    case[plugin.name] = yield from self._run(plugin, frame, case, common)
-        return cases
+    async def extract(self, frame: Frame) -> tuple[list[Outputs], list[Event]]:
+        """The extractors' outputs as they were returned, for each candidate, and their failures."""
+        events = self._plugins.events = []
+        if frame.cut:
+            await self._plugins.calls.run(self._plugins.reset)
+        extracted = await self._plugins.calls.run(lambda: extract(self._wiring, self._plugins, frame, None))
+        return extracted.cases, events
 
-    def _run(self, plugin: AnyPlugin, frame: Frame, case: dict[str, Any], common: dict[str, Any]) -> Job[Any]:
-        signature = plugin.signature
-        arguments: dict[str, Any] = {signature.frame: frame} if signature.frame else {}
-        for name, kind in signature.inputs.items():
-            arguments[name] = common[name] if name == self._wiring.chooser and is_list(kind) else case[name]
-        short_cut = _short_cut((arguments[name], kind) for name, kind in signature.inputs.items())
-        return short_cut[0] if short_cut else (yield from self.plugins.call(plugin.name, **arguments))
+    def _measurement(self, frame: Frame, cases: list[Outputs], elapsed: float | None) -> Measurement:
+        candidates, cuts = self._read_all(cases, frame.time), []
+        if elapsed is not None and self._cut and all(each.holds({}, candidates[0]) for each in self._cut):
+            cuts = [Event("cut", frame.source, " and ".join(map(str, self._cut)))]
+            candidates, elapsed = self._read_all(cases, None), None
+        events = (*self._plugins.events, *cuts)
+        return Measurement(frame.index, frame.source, frame.time, elapsed, candidates, frame.labels, events)
 
-    def _read_all(self, cases: list[dict[str, Any]], time: float) -> Job[tuple[Values, ...]]:
+    def _read_all(self, cases: list[Outputs], time: float | None) -> tuple[Values, ...]:
+        """The values of each candidate. With no `time`, the features that look back are missing."""
         common: dict[str, Any] = {}
         for name, output in cases[0].items():
             if name not in self._wiring.per_candidate:
@@ -144,54 +128,39 @@ class Sensor:
             for name, output in outputs.items():
                 if name in self._wiring.per_candidate:
                     flatten(name, output, values)
-            yield from self._read(self._before_target, outputs, values, time)
+            self._read(self._before_target, outputs, values, time)
             places = (values.get(self._before_target[target]) for target in self._wiring.targets)
             values[TARGET] = next((place for place in places if isinstance(place, Region)), None)
-            yield from self._read(self._after_target, outputs | {TARGET: values[TARGET]}, values, time)
+            self._read(self._after_target, outputs | {TARGET: values[TARGET]}, values, time)
             candidates.append(values)
         return tuple(candidates)
 
     def _read(
-        self, features: Mapping[Feature, str], outputs: dict[str, Any], values: dict[str, Any], time: float
-    ) -> Job[None]:
+        self, features: Mapping[Feature, str], outputs: Outputs, values: dict[str, Any], time: float | None
+    ) -> None:
         for feature, spelling in features.items():
             if spelling in values:
                 continue
             if feature.looks_back:
-                value = self._history.recall(feature, time)
+                value = MISSING if time is None else self._history.recall(feature, time)
             else:
-                value = (
-                    (yield from self._relate(feature, values))
-                    if feature.arguments
-                    else outputs[feature.plugin]
-                )
+                value = self._relate(feature, values) if feature.arguments else outputs[feature.plugin]
                 try:
                     value = MISSING if value is MISSING else follow(value, feature.path.split(".")[1:])
                 except Exception as error:  # a property of the output is the plugin's code too
-                    self.plugins.fail(feature.plugin, error)
+                    self._plugins.fail(feature.plugin, error)
                     continue
             if value is not MISSING:
                 values[spelling] = value
 
-    def _relate(self, feature: Feature, values: Values) -> Job[Any]:
+    def _relate(self, feature: Feature, values: Values) -> Any:
         signature = self._wiring.plugins[feature.plugin].signature
         kinds = [*signature.inputs.values(), *[signature.rest] * len(feature.arguments)]
         given = [
             (values.get(str(each), MISSING), kind)
             for each, kind in zip(feature.arguments, kinds, strict=False)
         ]
-        if short_cut := _short_cut(given):
-            return short_cut[0]
+        if output := without_calling(given):
+            return output[0]
         arguments = [float(v) if kind is float and isinstance(v, Uncertain) else v for v, kind in given]
-        return (yield from self.plugins.call(feature.plugin, *arguments))
-
-
-def _short_cut(inputs: Iterable[tuple[Any, Any]]) -> list[Any]:
-    """The output, in a list, of a plugin that cannot be called with these (value, declared type) inputs."""
-    output: list[Any] = []
-    for value, kind in inputs:
-        if value is MISSING:
-            return [MISSING]
-        if value is None and not allows_none(kind):
-            output = [None]
-    return output
+        return self._plugins.call(feature.plugin, *arguments)

@@ -16,6 +16,7 @@ import cattrs
 import cattrs.errors
 
 from lampi.errors import InputError
+from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.frame import Frame
 
 _EMPTY = inspect.Parameter.empty
@@ -75,6 +76,8 @@ class Setting:
 class Signature:
     frame: str | None
     """The parameter that receives the frame."""
+    beliefs: str | None
+    """The parameter that receives the beliefs so far."""
     inputs: Mapping[str, Any]
     """The other parameters without defaults, and their types."""
     rest: Any
@@ -100,13 +103,15 @@ def read_signature(function: Callable[..., Any]) -> Signature:
     call = function.__call__ if inspect.isclass(function) else function
     hints = type_hints(call)
     parameters = list(inspect.signature(call).parameters.values())[inspect.isclass(function) :]
-    frame, inputs, rest = None, {}, None
+    frame, beliefs, inputs, rest = None, None, {}, None
     for parameter in parameters:
         kind = hints.get(parameter.name, Any)
         if parameter.kind is parameter.VAR_POSITIONAL:
             rest = kind
         elif kind is Frame or (kind is Any and parameter.name == "frame"):
             frame = parameter.name
+        elif BeliefsSoFar in alternatives(kind):
+            beliefs = parameter.name
         elif parameter.default is _EMPTY and parameter.kind is not parameter.VAR_KEYWORD:
             inputs[parameter.name] = kind
     if inspect.isclass(function):
@@ -114,9 +119,11 @@ def read_signature(function: Callable[..., Any]) -> Signature:
             list(inspect.signature(function).parameters.values()), type_hints(function.__init__)
         )
     else:
-        settings = _settings([each for each in parameters if each.default is not _EMPTY], hints)
+        settings = _settings(
+            [each for each in parameters if each.default is not _EMPTY and each.name != beliefs], hints
+        )
     return Signature(
-        frame, inputs, rest, settings, hints.get("return", Any), inspect.iscoroutinefunction(call)
+        frame, beliefs, inputs, rest, settings, hints.get("return", Any), inspect.iscoroutinefunction(call)
     )
 
 

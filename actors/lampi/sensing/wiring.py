@@ -29,6 +29,8 @@ class Wiring:
     """The extractor that gives candidates."""
     per_candidate: frozenset[str]
     """The chooser, and the extractors that take one of its candidates at a time."""
+    informed: frozenset[str]
+    """The extractors that take the beliefs so far, and those that depend on their outputs."""
 
     @property
     def extractors(self) -> list[AnyPlugin]:
@@ -60,7 +62,17 @@ def wire(
         raise InputError(f"plugins need each other's outputs: {' -> '.join(error.args[1])}") from None
     chooser, per_candidate = _candidates(plugins)
     places = tuple(map(Feature.parse, targets)) or _first_region(plugins, features, chooser)
-    return Wiring(plugins, features, places, chooser, per_candidate)
+    return Wiring(plugins, features, places, chooser, per_candidate, _informed(plugins))
+
+
+def _informed(plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:
+    informed: set[str] = set()
+    for name, plugin in plugins.items():
+        if plugin.signature.beliefs and plugin.kind != "extractor":
+            raise InputError(f"{name} is a relation, and only an extractor can take lampi.BeliefsSoFar")
+        if plugin.signature.beliefs or informed.intersection(_needs(plugin)):
+            informed.add(name)
+    return frozenset(informed)
 
 
 def _needs(plugin: AnyPlugin) -> list[str]:

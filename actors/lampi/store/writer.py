@@ -1,4 +1,4 @@
-"""Recording a run. Frames are packed as they come, and a thread commits them a batch at a time."""
+"""Recording a run. Frames are packed as they come, and committed a batch at a time."""
 
 import contextlib
 import json
@@ -6,7 +6,6 @@ import os
 import re
 import sqlite3
 import threading
-import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -28,7 +27,6 @@ from lampi.store.thumbnail import pack_thumbnail
 if TYPE_CHECKING:
     from lampi.sensing.frame import Frame
 
-_COMMIT_SECONDS = 0.25
 _PATIENCE_SECONDS = 60  # with another program that is reading the file
 _MOST_WAITING_BYTES = 16 * 2**20
 _ROWS_A_STATEMENT = 1000
@@ -43,7 +41,7 @@ _Rows = dict[str, list[tuple[Any, ...]]]
 
 
 class TraceWriter:
-    """Writes a trace. Whatever stops the process, the file holds whole frames, all but the last second's.
+    """Writes a trace. Whatever stops the process, the file holds whole frames: those that were committed.
 
     `header` says how the run was made, as JSON. With `resume`, frames are added to an existing trace of the
     same network and header. A failure to write is raised by the next call to `add`, `note` or `close`.
@@ -63,7 +61,8 @@ class TraceWriter:
         self._view = model.view
         self._waiting: deque[_Rows] = deque()  # one append a frame, so that Ctrl-C cannot leave half of one
         self._failure: LampiError | None = None
-        self._closed = threading.Event()
+        self._frame_bytes = 0
+        self._writing, self._closed = threading.Lock(), False
         about = {
             "network": toml.dumps(model),
             "slots": _slots_json(slots),
@@ -84,8 +83,6 @@ class TraceWriter:
                     self._database.execute(
                         "DELETE FROM events WHERE frame > (SELECT ifnull(max(frame), -1) FROM frames)"
                     )
-        self._thread = threading.Thread(target=self._commit_often, name="lampi trace writer", daemon=True)
-        self._thread.start()
 
     def add(self, result: Result, frame: "Frame | None" = None) -> None:
         """Record a result, with a thumbnail of `frame` if there is one."""
@@ -97,11 +94,7 @@ class TraceWriter:
         self._waiting.append(
             {"frames": [row], "details": [(at, beliefs, record, thumbnail)], "events": events}
         )
-        while (
-            len(self._waiting) * (len(beliefs) + len(record)) > _MOST_WAITING_BYTES
-            and self._thread.is_alive()
-        ):
-            time.sleep(0.01)  # the disk is slower than the run
+        self._frame_bytes = len(beliefs) + len(record)
         self._raise_failure()
 
     def note(self, frame: int, event: Event) -> None:
@@ -109,13 +102,31 @@ class TraceWriter:
         self._waiting.append({"events": [_event_row(frame, event)]})
         self._raise_failure()
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether so much is waiting that the run should pause for a commit."""
+        return len(self._waiting) * self._frame_bytes > _MOST_WAITING_BYTES
+
+    def commit(self) -> None:
+        """Write what is waiting. This blocks, and another thread may add frames meanwhile."""
+        with self._writing:
+            if self._closed or self._failure:
+                return
+            try:
+                with self._reporting_failure():
+                    self._commit()
+            except LampiError as failure:
+                self._failure = failure
+
     def close(self, summary: Mapping[str, Any] | None = None) -> None:
         """Commit what is left. Without a `summary`, the trace is of an unfinished run."""
-        if not self._closed.is_set():
+        if not self._closed:
             if summary is not None:
                 self._waiting.append({"about": [("summary", _json(summary))]})
-            self._closed.set()
-            self._thread.join()
+            self.commit()
+            with self._writing:
+                self._closed = True
+                self._database.close()
             self._raise_failure()
 
     def __enter__(self) -> Self:
@@ -123,16 +134,6 @@ class TraceWriter:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    def _commit_often(self) -> None:
-        closed = False
-        try:
-            with self._reporting_failure(), contextlib.closing(self._database):
-                while not closed:
-                    closed = self._closed.wait(_COMMIT_SECONDS)
-                    self._commit()
-        except LampiError as failure:
-            self._failure = failure
 
     def _commit(self) -> None:
         batch: _Rows = defaultdict(list)

@@ -1,0 +1,1 @@
+"""What lampi needs of an event loop, written once for trio and asyncio."""

@@ -1,0 +1,95 @@
+"""The one way in for callers who are not async."""
+
+import atexit
+import contextlib
+import math
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+import anyio
+
+from lampi.errors import LampiError
+from lampi.loops.nursery import open_nursery
+from lampi.loops.background import Background
+from lampi.loops.worker import way_into_loop
+
+T = TypeVar("T")
+
+BACKENDS = ("trio", "asyncio")
+FOR_THE_CALLER = (Exception, KeyboardInterrupt, SystemExit)
+"""What a task passes on to whoever waits for it. Left alone, the last two would stop the whole loop."""
+
+
+async def settle(outcome: Future[T], function: Callable[..., Awaitable[T]], *arguments: Any) -> None:
+    """Give `outcome` the result of an async function, or its error."""
+    try:
+        outcome.set_result(await function(*arguments))
+    except FOR_THE_CALLER as error:
+        outcome.set_exception(error)
+    finally:
+        outcome.cancel()  # which does nothing unless the function was cancelled
+
+
+class OwnLoop:
+    """An event loop in a thread of its own.
+
+    Unlike anyio's blocking portal, it may also be called from a thread where trio is running.
+    """
+
+    def __init__(self, backend: str = "trio") -> None:
+        self._block: Background | None = None
+        self._closed = False
+        started = threading.Event()
+        self._thread = threading.Thread(
+            target=lambda: anyio.run(self._serve, started, backend=backend), name="lampi loop", daemon=True
+        )
+        self._thread.start()
+        started.wait()
+        atexit.register(self.close)  # any later, Python would have frozen the thread, and closing would hang
+
+    def call(self, function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """Wait for an async function. If Ctrl-C ends the wait, it goes on until the loop is closed."""
+        if self._closed:
+            raise LampiError("this run has ended")
+        outcome = Future[T]()
+        self._in_loop(lambda: self._requests.send_nowait((outcome, function, *arguments)))
+        return outcome.result()
+
+    def enter(self, block: contextlib.AbstractAsyncContextManager[object]) -> None:
+        """Enter an `async with` block, and stay in it until the loop is closed."""
+
+        async def enter() -> None:
+            self._block = Background(block)
+            await self._block.entered()
+
+        self.call(enter)
+
+    def close(self, wait: bool = True) -> None:
+        """Cancel the calls and leave the block. Do not `wait` for a loop that a plugin may be blocking."""
+        if self._closed:
+            return
+        self._closed = True
+        atexit.unregister(self.close)
+        self._in_loop(self._requests.close)
+        if wait:
+            self._thread.join()
+            if self._block:
+                self._block.raise_error()
+
+    async def _serve(self, started: threading.Event) -> None:
+        self._in_loop = way_into_loop()
+        async with open_nursery() as nursery:
+            self._requests, requests = nursery.open_channel(math.inf)
+            started.set()
+            async for request in requests:
+                nursery.start_soon(settle, *request)
+        if self._block:
+            await self._block.leave()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

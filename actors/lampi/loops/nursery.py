@@ -1,0 +1,71 @@
+"""A group of tasks and the channels between them, which all end together."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Any, Protocol, TypeVar
+
+import anyio
+import trio
+from anyio.abc import TaskGroup
+
+T = TypeVar("T")
+Sent = TypeVar("Sent", contravariant=True)
+Received = TypeVar("Received", covariant=True)
+
+CLOSED = (anyio.EndOfStream, anyio.ClosedResourceError, trio.EndOfChannel, trio.ClosedResourceError)
+"""What using a channel raises once it has been closed."""
+_EMPTY = (trio.WouldBlock, anyio.WouldBlock)
+
+
+class SendChannel(Protocol[Sent]):
+    def send_nowait(self, item: Sent, /) -> None: ...
+    def close(self) -> None: ...
+
+
+class ReceiveChannel(Protocol[Received]):
+    async def receive(self) -> Received: ...
+    def receive_nowait(self) -> Received: ...
+    def __aiter__(self) -> AsyncIterator[Received]: ...
+
+
+class Nursery:
+    def __init__(self, tasks: TaskGroup, channels: contextlib.ExitStack) -> None:
+        self.start_soon = tasks.start_soon
+        self._channels = channels
+
+    def open_channel(self, size: float) -> tuple[SendChannel[Any], ReceiveChannel[Any]]:
+        """A channel that holds `size` items. Under trio it is trio's own, which is faster than anyio's."""
+        ends: tuple[Any, Any] = (
+            trio.open_memory_channel(size)
+            if trio.lowlevel.in_trio_task()
+            else anyio.create_memory_object_stream(size)
+        )
+        for end in ends:
+            self._channels.callback(end.close)
+        return ends
+
+
+@contextlib.asynccontextmanager
+async def open_nursery() -> AsyncIterator[Nursery]:
+    """Leaving the block cancels the tasks and closes the channels. A lone error is not put in a group."""
+    try:
+        with contextlib.ExitStack() as channels:
+            async with anyio.create_task_group() as tasks:
+                yield Nursery(tasks, channels)
+                tasks.cancel_scope.cancel()
+        return
+    except BaseExceptionGroup as group:
+        if len(group.exceptions) > 1:
+            raise
+        error = group.exceptions[0]
+    raise error
+
+
+async def receive_all(channel: ReceiveChannel[T]) -> list[T]:
+    """Wait for an item, and take it with all others that have come. That saves waking once for each."""
+    items = [await channel.receive()]
+    try:
+        while True:
+            items.append(channel.receive_nowait())
+    except _EMPTY:
+        return items

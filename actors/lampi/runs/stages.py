@@ -1,0 +1,137 @@
+"""What is done to one frame: it is sensed, reasoned about by the node tasks, judged and recorded."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+import attrs
+
+from lampi.inference.evidence import Findings
+from lampi.loops.nursery import Nursery, open_nursery
+from lampi.model.model import TARGET, Model
+from lampi.results.advice import verdict
+from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
+from lampi.runs.findings import Candidate, FindingReader
+from lampi.runs.header import described_plugins
+from lampi.runs.recorder import Recorder
+from lampi.runs.setup import Setup
+from lampi.sensing.beliefs import BeliefsSoFar
+from lampi.sensing.event import Event
+from lampi.sensing.frame import Frame
+from lampi.sensing.sensor import Measurement, Sensor
+from lampi.sensing.wiring import Wiring
+from lampi.store.reader import TraceReader
+from lampi.tasks.frames import FrameStream, StartedFrame
+
+IN_FLIGHT = 8
+"""The most frames that are between the source and the caller at once."""
+
+
+@attrs.frozen(eq=False)
+class Sensed:
+    """A frame that has been measured, and whose findings are with the node tasks."""
+
+    frame: Frame
+    measurement: Measurement
+    outside: Findings
+    candidates: list[Candidate]
+    started: StartedFrame
+
+
+class Stages:
+    """A scenario at work. Making one loads the plugins and opens the files, and `running` starts the tasks.
+
+    `about` describes the run in the trace. `earlier` is the part of that trace to carry on from.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        wiring: Wiring,
+        setup: Setup,
+        about: Mapping[str, Any],
+        earlier: TraceReader | None = None,
+    ) -> None:
+        self._model, self._layout = model, BeliefLayout.of(model)
+        self._findings = FindingReader(model, setup.strict)
+        self.last_recorded = -1
+        self.last_reasoned = -1
+        """A resumed run only measures the frames up to this one again, for the plugins that remember."""
+        self._carried = None
+        if earlier and (last := earlier.last):
+            self.last_recorded = last.frame
+            if not wiring.informed:  # otherwise the plugins need the beliefs about those frames again
+                self.last_reasoned, self._carried = last.frame, last.propagation.carried_out
+        self.sensor = Sensor(
+            wiring,
+            model.cut,
+            stills=setup.stills,
+            strict=setup.strict,
+            timeout=setup.timeout,
+            backend=setup.backend,
+        )
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self.sensor)
+            header = {**about, "stills": setup.stills, "plugins": described_plugins(wiring)}
+            self.recorder = Recorder(model, setup, header, earlier)
+            on_failure.pop_all()
+        self.summary = self.recorder.summary
+        self.closed = False
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Nursery]:
+        """The one nursery of a run, with a task for each node and one that commits the trace."""
+        async with open_nursery() as nursery:
+            # The extra place is for a preview, which sensing may ask for.
+            self._stream = FrameStream(self._model, nursery, IN_FLIGHT + 1, self._carried)
+            nursery.start_soon(self.recorder.keep_committing, name="recorder")
+            yield nursery
+
+    async def sense(self, frame: Frame, outside: Findings) -> Sensed:
+        """Measure a frame and send its findings to the node tasks."""
+
+        def read(measurement: Measurement) -> tuple[list[Candidate], list[Findings]]:
+            candidates = [self._findings.read(values, outside) for values in measurement.candidates]
+            return candidates, [candidate.findings for candidate in candidates]
+
+        async def believe(so_far: Measurement) -> BeliefsSoFar:
+            propagation = await self._stream.preview(read(so_far)[1], so_far.elapsed)
+            return BeliefsSoFar(self._layout.named(propagation.beliefs))
+
+        measurement = await self.sensor.measure(frame, believe)
+        candidates, findings = read(measurement)
+        return Sensed(
+            frame, measurement, outside, candidates, self._stream.start(findings, measurement.elapsed)
+        )
+
+    async def judge(self, sensed: Sensed) -> Result:
+        """Wait for the node tasks to finish a frame, and apply the rules to its best candidate."""
+        with self.summary.timing("node tasks"):
+            propagation = await self._stream.finish(sensed.started)
+        measurement, best = sensed.measurement, sensed.candidates[propagation.chosen]
+        events = [*measurement.events, *best.events]
+        if propagation.impossible:
+            events.append(Event("impossible", measurement.source, propagation.impossible))
+        target = best.values[TARGET]
+        return Result(
+            frame=measurement.frame,
+            source=measurement.source,
+            time=measurement.time,
+            target=None if target is None else (target.x, target.y),
+            values=best.values,
+            findings=best.findings,
+            outside=tuple(sensed.outside),
+            elapsed=measurement.elapsed,
+            events=tuple(events),
+            **verdict(self._model, self._layout, propagation, best.values),
+        )
+
+    def close(self, error: BaseException | None = None) -> None:
+        if not self.closed:
+            self.closed = True
+            self.summary.stages |= {
+                f"plugin {name}": each for name, each in dict(self.sensor.seconds).items()
+            }
+            with self.sensor:
+                self.recorder.close(error)
