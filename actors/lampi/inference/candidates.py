@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lampi.inference.arrays import Ints
 from lampi.model.table import Floats
+from lampi.tables.cases import Ints
 
 
 def best_candidates(belief: Floats, log_evidence: Floats, frame: Ints) -> Ints:
@@ -13,5 +13,9 @@ def best_candidates(belief: Floats, log_evidence: Floats, frame: Ints) -> Ints:
     of the probability of its findings, and its frame, rising from 0. A candidate whose findings are
     impossible is chosen only if all the others are impossible too. A tie goes to the first.
     """
-    order = np.lexsort((np.where(log_evidence > -np.inf, -belief, np.inf), frame))
-    return order[np.searchsorted(frame, np.arange(frame[-1] + 1))]
+    return highest_in_each_frame(np.where(log_evidence > -np.inf, belief, -np.inf), frame)
+
+
+def highest_in_each_frame(scores: Floats, frame: Ints) -> Ints:
+    order = np.lexsort((-scores, frame))
+    return order[np.searchsorted(frame, np.arange(frame.max(initial=-1) + 1))]

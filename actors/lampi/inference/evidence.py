@@ -35,16 +35,6 @@ def read_findings(model: Model, evidence: Evidence | None) -> dict[str, Finding]
     return {name: finding for name, finding in read if finding is not None}
 
 
-def copies_of(model: Model, names: Iterable[str]) -> dict[str, int]:
-    """Each node of the split network that these names reach, and the position of the name that does."""
-    reached: dict[str, int] = {}
-    for at, name in enumerate(names):
-        for copy in model.copies.get(name) or (node_named(model, name).name,):
-            if reached.setdefault(copy, at) != at:
-                raise InputError(f"{copy!r} has two findings: its own and that of its shared leaf")
-    return reached
-
-
 def conflict(model: Model, findings: Findings, possible: Callable[[Findings], bool]) -> str:
     """Name impossible findings, less those that a limited search shows to play no part."""
     names, probes = list(findings), 0

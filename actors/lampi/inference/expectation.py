@@ -20,7 +20,7 @@ _queries = per_model(Queries)
 def expected_counts(
     model: Model, cases: Cases, tables: Sequence[Floats] | None = None, weights: Floats | None = None
 ) -> tuple[list[Floats], float]:
-    """The counts of each family of `model.split.nodes`, and the log likelihood of the possible cases.
+    """The counts of each family of `model.nodes`, and the log likelihood of the possible cases.
 
     `tables` stand in for the model's own, so that iterations share one plan. `weights` has one a case.
     """
@@ -35,7 +35,7 @@ def expected_counts(
         counts += total[:-1]
         log_likelihood += total.item(-1)
     starts = factors.offsets.tolist()
-    nodes = enumerate(model.split.nodes.values())
+    nodes = enumerate(model.nodes.values())
     return [
         counts[starts[at] : starts[at + 1]].reshape(node.table.shape) for at, node in nodes
     ], log_likelihood

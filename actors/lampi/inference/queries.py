@@ -12,7 +12,7 @@ from lampi.errors import ImpossibleEvidence, InputError, TooLarge
 from lampi.inference import solving
 from lampi.inference.answers import Assignment, Joint, Layout, Posterior
 from lampi.inference.arrays import Codes, Ints
-from lampi.inference.evidence import Evidence, Findings, conflict, copies_of, node_named, read_findings
+from lampi.inference.evidence import Evidence, Findings, conflict, node_named, read_findings
 from lampi.inference.factors import Factors, ints, logarithm
 from lampi.inference.limits import MEMORY, MOST_JOINT
 from lampi.inference.plan import Plan, Shape, make_plan
@@ -43,7 +43,7 @@ class Case(NamedTuple):
     def of(cls, model: Model, findings: Findings) -> "Case":
         hard = {name: found for name, found in findings.items() if isinstance(found, int)}
         soft = {name: found.tolist() for name, found in findings.items() if not isinstance(found, int)}
-        vectors = [soft[name] for name in soft for _ in model.copies.get(name, (name,))]
+        vectors = model.for_copies(soft).values()
         scales = [max(vector) for vector in vectors]
         given = np.array(
             [weight / scale for vector, scale in zip(vectors, scales, strict=True) for weight in vector]
@@ -80,7 +80,7 @@ class Queries:
         """The `rows` and `given` of a plan for findings on these nodes."""
         number, given = self.factors.number, []
         rows = [-1] * len(number)
-        for name, at in copies_of(self.model, hard + soft).items():
+        for name, at in self.model.for_copies({name: at for at, name in enumerate(hard + soft)}).items():
             if at < len(hard):
                 rows[number[name]] = at
             else:

@@ -9,7 +9,7 @@ import numpy as np
 from lampi.errors import InputError, LampiError, TooLarge, unknown
 from lampi.inference import samplers
 from lampi.inference.answers import Estimate
-from lampi.inference.evidence import Evidence, copies_of, read_findings
+from lampi.inference.evidence import Evidence, read_findings
 from lampi.inference.factors import Factors, bounds, ints, logarithm, pack
 from lampi.inference.limits import MOST_SAMPLED
 from lampi.inference.queries import Names, Queries
@@ -64,10 +64,10 @@ def estimate(
     model, factors, random = queries.model, queries.factors, _random(seed)
     samples = _count("samples", samples, _FEWEST_SAMPLES)
     layout, findings = queries.targets(targets)[0], read_findings(model, evidence)
-    places, listed = bounds(factors.sizes), list(findings.values())
+    places = bounds(factors.sizes)
     known, soft = np.full(len(factors.names), -1, np.int16), np.zeros(places[-1])
-    for name, at in copies_of(model, findings).items():
-        variable, finding = factors.number[name], listed[at]
+    for name, finding in model.for_copies(findings).items():
+        variable = factors.number[name]
         if isinstance(finding, int):
             known[variable] = finding
         else:

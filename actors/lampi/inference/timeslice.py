@@ -104,7 +104,7 @@ class TimeSlice:
 
         self.starts = bounds(len(node.states) for node in self.nodes).tolist()
         self.width = self.starts[-1]
-        sizes = [math.prod(len(model.nodes[name].states) for name in group) for group in self.groups]
+        sizes = [math.prod(len(plain.nodes[name].states) for name in group) for group in self.groups]
         self.carried_starts, self._carried_sizes = bounds(sizes)[:-1], ints(sizes)
         self.uniform = -np.log(np.array(sizes, float)).repeat(sizes)
         self.carried = slice(self.width, self.width + len(self.uniform))
@@ -112,7 +112,7 @@ class TimeSlice:
         self.carried_to = list(map(self._receiver_of, self.carried_tables))
         """For each group: the cluster that takes its carried belief, as which table, and from which rows."""
         self._rows = dict(zip(plain.nodes, itertools.pairwise(self.starts), strict=True))
-        self._subject = self._rows[model.copies[model.subject][0]][0]
+        self._subject = self._rows[plain.subject][0]
         self.constants = functools.lru_cache(16)(self._constants)
         self.free = functools.lru_cache(16)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
 

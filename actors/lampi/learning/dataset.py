@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
+from lampi.inference.candidates import highest_in_each_frame
 from lampi.learning.shape import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
@@ -98,12 +99,7 @@ class Dataset:
     def evidence(self, model: Model, hide: Collection[str] = ()) -> Cases:
         return self.measured.columns(self.evidence_nodes(model, hide)).binned(model.nodes)
 
-    def best(self, scores: Floats) -> Ints:
-        """The row of each frame's candidate with the highest score; the first, on a tie."""
-        order = np.lexsort((-np.nan_to_num(scores), self.frame))
-        return order[np.searchsorted(self.frame, np.arange(self.frames))]
-
     def truest(self, subject: str) -> Ints:
         """Pick one row per frame: the candidate whose label comes first among the subject's states."""
         codes = self.truth.code(subject)
-        return self.best(np.where(codes < 0, -np.inf, -codes))
+        return highest_in_each_frame(np.where(codes < 0, -np.inf, -codes), self.frame)

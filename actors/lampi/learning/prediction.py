@@ -1,16 +1,17 @@
 """Beliefs about every frame of a dataset, as a run would give them, and from networks that never saw it."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from lampi.errors import InputError
+from lampi.inference.answers import Posteriors
 from lampi.inference.batches import posteriors
-from lampi.inference.limits import MEMORY
+from lampi.inference.candidates import best_candidates
 from lampi.inference.queries import Queries
-from lampi.inference.solving import sweep
-from lampi.inference.temporal import propagate
+from lampi.inference.temporal import followed
+from lampi.inference.timeslice import Advance
 from lampi.learning.dataset import Dataset
 from lampi.learning.progress import tracked
 from lampi.model.model import Model
@@ -18,35 +19,42 @@ from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints
 
 
-def beliefs(model: Model, cases: Cases, names: Sequence[str]) -> dict[str, Floats]:
-    """Posteriors by node of `model.split`, a row a case. An impossible case is uniform."""
-    found = posteriors(Queries(model.split), cases, tuple(names), sweep, MEMORY)
-    return {
-        name: np.where(np.asarray(found.impossible)[:, None], 1 / found[name].shape[1], found[name])
-        for name in names
-    }
+def beliefs(model: Model, cases: Cases, node: str) -> Floats:
+    """The posterior of a node in each case."""
+    queries = Queries(model)
+    return _as_in_a_run(queries, posteriors(queries, cases, (node,)), node)
+
+
+def _as_in_a_run(queries: Queries, found: Posteriors, node: str) -> Floats:
+    """A run sets impossible findings aside, which leaves the prior."""
+    if not found.impossible.any():
+        return found[node]
+    return np.where(found.impossible[:, None], np.asarray(queries.marginals({}, (node,))[node]), found[node])
 
 
 def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
     """The belief about a node in each frame, and the row of the candidate that it comes from."""
     evidence = data.evidence(model, [node])
     if np.isnan(data.elapsed).all() or not any(each.link for each in model.nodes.values()):
-        found = beliefs(model, evidence, list({node, model.subject}))
-        rows = data.best(found[model.subject][:, 0])
-        return found[node][rows], rows
+        return predicted_alone(model, data, node, evidence)
 
-    sizes = [len(each.states) for each in model.split.nodes.values()]
-    starts = dict(zip(model.split.nodes, itertools.accumulate(sizes, initial=0), strict=False))
-    bounds = np.searchsorted(data.frame, np.arange(data.frames + 1)).tolist()
-    belief, chosen, carried = np.empty((data.frames, len(model.nodes[node].states))), [], None
-    for frame in tracked(range(data.frames), "Following the sequences"):
-        elapsed = None if np.isnan(data.elapsed[frame]) else float(data.elapsed[frame])
-        candidates = range(bounds[frame], bounds[frame + 1])
-        steps = {row: propagate(model.split, evidence.findings(row), elapsed, carried) for row in candidates}
-        row, step = max(steps.items(), key=lambda item: item[1].beliefs[starts[model.subject]])
-        belief[frame], carried = step.beliefs[starts[node] :][: belief.shape[1]], step.carried_out
-        chosen.append(row)
-    return belief, np.array(chosen)
+    bounds = np.searchsorted(data.frame, np.arange(data.frames + 1))
+    frames = (
+        Advance([evidence.findings(row) for row in range(*rows)], None if np.isnan(elapsed) else elapsed)
+        for rows, elapsed in zip(itertools.pairwise(bounds), data.elapsed.tolist(), strict=True)
+    )
+    place = Queries(model).targets(None)[0].places[node][0]
+    steps = tracked(followed(model, frames), "Following the sequences", data.frames)
+    belief, chosen = zip(*((step.beliefs[place], step.chosen) for step in steps), strict=True)
+    return np.array(belief), bounds[:-1] + chosen
+
+
+def predicted_alone(model: Model, data: Dataset, node: str, evidence: Cases) -> tuple[Floats, Ints]:
+    """As `predicted`, but with every frame taken by itself, so that all can be solved at once."""
+    queries = Queries(model)
+    found = posteriors(queries, evidence, (node, model.subject))
+    rows = best_candidates(found[model.subject][:, 0], found.log_evidence, data.frame)
+    return _as_in_a_run(queries, found, node)[rows], rows
 
 
 def folds_of(data: Dataset, node: str, count: int) -> Ints:

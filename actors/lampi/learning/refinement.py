@@ -169,7 +169,7 @@ class Refiner:
             codes = np.where(cases.informed(name), weights.argmax(axis=1), -1)
             return Variable(codes, weights @ np.arange(weights.shape[1]) / weights.sum(axis=1))
         if codes.max() < 0 and self._model.children[name]:
-            posterior = beliefs(self._model, cases, [name])[name]
+            posterior = beliefs(self._model, cases, name)
             random = np.random.default_rng([self._options.seed, list(self._model.nodes).index(name)])
             drawn = (posterior.cumsum(axis=1)[:, :-1] < random.random((cases.count, 1))).sum(axis=1)
             informed = np.any([cases.informed(each) for each in tree_of(self._model, name).nodes], axis=0)
@@ -223,7 +223,7 @@ class Refiner:
         for fold in np.unique(folds):
             held = folds == fold
             learned = self._learned(model, cases.rows(~held))
-            found[held] = beliefs(learned, evidence.rows(held).binned(learned.nodes), [scored])[scored]
+            found[held] = beliefs(learned, evidence.rows(held).binned(learned.nodes), scored)
         return found
 
 

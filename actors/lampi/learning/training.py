@@ -8,7 +8,7 @@ import numpy as np
 from lampi.learning.dataset import Dataset
 from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import Fit, learn_tables
-from lampi.learning.prediction import beliefs
+from lampi.learning.prediction import predicted_alone
 from lampi.learning.transitions import averaged, learn_links
 from lampi.model.model import Model
 from lampi.tables.cases import Cases, Ints
@@ -43,8 +43,7 @@ def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints
         cases = data.cases(model, options.unlabelled)
         for _ in range(_ROUNDS_OF_CHOOSING):
             learned = learn_tables(model, cases.rows(rows), options).model
-            belief = beliefs(learned, data.evidence(learned), [model.subject])[model.subject]
-            rows = data.best(belief[:, 0])
+            _, rows = predicted_alone(learned, data, model.subject, data.evidence(learned))
     return rows
 
 

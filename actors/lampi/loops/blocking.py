@@ -11,8 +11,8 @@ from typing import Any, Self, TypeVar
 import anyio
 
 from lampi.errors import LampiError
-from lampi.loops.nursery import open_nursery
 from lampi.loops.background import Background
+from lampi.loops.nursery import open_nursery
 from lampi.loops.worker import way_into_loop
 
 T = TypeVar("T")
