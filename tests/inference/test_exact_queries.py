@@ -126,7 +126,9 @@ def test_an_empty_batch():
 def test_expected_counts(shape):
     network = random_network(1, shape, count=6, zeros=0.5)
     cases, weights = random_cases(network, 30, 0), np.arange(30.0)
-    counts, log_likelihood = expected_counts(network.model, read_cases(cases, network.model), weights=weights)
+    counts, log_likelihood = expected_counts(
+        network.model.split, read_cases(cases, network.model), weights=weights
+    )
     tables = [(weight, joint(network, case)) for weight, case in zip(weights, cases, strict=True)]
     tables = [(weight, table) for weight, table in tables if table.any()]
     assert log_likelihood == pytest.approx(sum(weight * np.log(table.sum()) for weight, table in tables))
