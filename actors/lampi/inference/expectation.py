@@ -20,7 +20,7 @@ _queries = per_model(Queries)
 def expected_counts(
     model: Model, cases: Cases, tables: Sequence[Floats] | None = None, weights: Floats | None = None
 ) -> tuple[list[Floats], float]:
-    """The counts of each family of a network with no shared leaves, and the log likelihood of the possible cases.
+    """The counts of each family of a split network, and the log likelihood of the possible cases.
 
     `tables` stand in for the model's own, so that iterations share one plan. `weights` has one a case.
     """

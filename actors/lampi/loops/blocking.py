@@ -2,34 +2,22 @@
 
 import atexit
 import contextlib
-import math
+import queue
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 import anyio
+from outcome import Outcome
 
-from lampi.errors import LampiError
 from lampi.loops.background import Background
+from lampi.loops.calls import Calls, ended
 from lampi.loops.nursery import open_nursery
 from lampi.loops.worker import way_into_loop
 
 T = TypeVar("T")
 
 BACKENDS = ("trio", "asyncio")
-FOR_THE_CALLER = (Exception, KeyboardInterrupt, SystemExit)
-"""What a task passes on to whoever waits for it. Left alone, the last two would stop the whole loop."""
-
-
-async def settle(outcome: Future[T], function: Callable[..., Awaitable[T]], *arguments: Any) -> None:
-    """Give `outcome` the result of an async function, or its error."""
-    try:
-        outcome.set_result(await function(*arguments))
-    except FOR_THE_CALLER as error:
-        outcome.set_exception(error)
-    finally:
-        outcome.cancel()  # which does nothing unless the function was cancelled
 
 
 class OwnLoop:
@@ -52,10 +40,10 @@ class OwnLoop:
     def call(self, function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Wait for an async function. If Ctrl-C ends the wait, it goes on until the loop is closed."""
         if self._closed:
-            raise LampiError("this run has ended")
-        outcome = Future[T]()
-        self._in_loop(lambda: self._requests.send_nowait((outcome, function, *arguments)))
-        return outcome.result()
+            ended().unwrap()
+        replies: queue.SimpleQueue[Outcome[T]] = queue.SimpleQueue()
+        self._in_loop(lambda: self._calls.request(replies.put, function, *arguments))
+        return replies.get().unwrap()
 
     def enter(self, block: contextlib.AbstractAsyncContextManager[object]) -> None:
         """Enter an `async with` block, and stay in it until the loop is closed."""
@@ -72,19 +60,18 @@ class OwnLoop:
             return
         self._closed = True
         atexit.unregister(self.close)
-        self._in_loop(self._requests.close)
+        self._in_loop(self._closing.set)
         if wait:
             self._thread.join()
             if self._block:
                 self._block.raise_error()
 
     async def _serve(self, started: threading.Event) -> None:
-        self._in_loop = way_into_loop()
+        self._in_loop, self._closing = way_into_loop(), anyio.Event()
         async with open_nursery() as nursery:
-            self._requests, requests = nursery.open_channel(math.inf)
+            self._calls = Calls(nursery)
             started.set()
-            async for request in requests:
-                nursery.start_soon(settle, *request)
+            await self._closing.wait()
         if self._block:
             await self._block.leave()
 

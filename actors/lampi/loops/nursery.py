@@ -14,7 +14,7 @@ Received = TypeVar("Received", covariant=True)
 
 CLOSED = (anyio.EndOfStream, anyio.ClosedResourceError, trio.EndOfChannel, trio.ClosedResourceError)
 """What using a channel raises once it has been closed."""
-_EMPTY = (trio.WouldBlock, anyio.WouldBlock)
+_NO_MORE = (trio.WouldBlock, anyio.WouldBlock, *CLOSED)
 
 
 class SendChannel(Protocol[Sent]):
@@ -67,5 +67,5 @@ async def receive_all(channel: ReceiveChannel[T]) -> list[T]:
     try:
         while True:
             items.append(channel.receive_nowait())
-    except _EMPTY:
+    except _NO_MORE:
         return items

@@ -5,15 +5,32 @@ import contextlib
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import anyio
+import outcome
 import trio
 
 T = TypeVar("T")
 
 _SECONDS_TO_STOP = 2.0
+
+
+class Job(Generic[T]):
+    """A function for a worker to call. `done` is an event of the loop that made the job."""
+
+    def __init__(self, function: Callable[[], T]) -> None:
+        self.done = anyio.Event()
+        self._function, self._in_loop = function, way_into_loop()
+
+    def run(self) -> None:
+        self._outcome = outcome.capture(self._function)
+        self._in_loop(self.done.set)
+
+    async def result(self) -> T:
+        if not self.done.is_set():
+            await self.done.wait()
+        return self._outcome.unwrap()
 
 
 class Worker:
@@ -23,21 +40,13 @@ class Worker:
     """
 
     def __init__(self, name: str) -> None:
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
 
-    def submit(self, function: Callable[[], T]) -> tuple[Future[T], anyio.Event]:
-        """The outcome to come, and an event of the caller's loop that is set when it has come."""
-        outcome, done, in_loop = Future[T](), anyio.Event(), way_into_loop()
-        outcome.add_done_callback(lambda _: in_loop(done.set))
-        self._jobs.put((function, outcome))
-        return outcome, done
-
-    async def call(self, function: Callable[[], T]) -> T:
-        outcome, done = self.submit(function)
-        await done.wait()
-        return outcome.result()
+    def submit(self, function: Callable[[], T]) -> Job[T]:
+        self._jobs.put(job := Job(function))
+        return job
 
     @property
     def is_alive(self) -> bool:
@@ -51,11 +60,7 @@ class Worker:
 
     def _work(self) -> None:
         while job := self._jobs.get():
-            function, outcome = job
-            try:
-                outcome.set_result(function())
-            except BaseException as error:
-                outcome.set_exception(error)
+            job.run()
 
 
 def way_into_loop() -> Callable[[Callable[[], object]], None]:

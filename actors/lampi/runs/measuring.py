@@ -19,9 +19,7 @@ def measurements(source: Source, sensor: Sensor, through: Through | None = None)
 
     async def measure_next() -> Measurement | None:
         nonlocal time, upcoming
-        decoded, done = upcoming or decoder.submit(lambda: next(frames, None))
-        await done.wait()
-        if (frame := decoded.result()) is None:
+        if (frame := await (upcoming or decoder.submit(lambda: next(frames, None))).result()) is None:
             return None
         upcoming = decoder.submit(lambda: next(frames, None))
         if isinstance(frame, Skipped):

@@ -1,13 +1,15 @@
 """A run's pipeline: a task for each stage, joined by channels, in one nursery.
 
-    read -> sense -> node tasks -> judge -> take (which records, in the caller's task)
+    read -> sense -> node tasks -> judge -> record (as the caller takes each result)
 
 A frame needs a free place to be read, and keeps it until the caller asks for the next result. So memory does
 not grow with the source, and no channel is ever full.
 """
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+import functools
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any, Self
 
 import anyio
@@ -15,9 +17,9 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.inference.evidence import Findings
-from lampi.loops.blocking import FOR_THE_CALLER
-from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel
-from lampi.loops.worker import Worker
+from lampi.loops.calls import FOR_THE_CALLER
+from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, receive_all
+from lampi.loops.worker import Worker, way_into_loop
 from lampi.results.result import Result
 from lampi.runs.stages import IN_FLIGHT, Sensed, Stages
 from lampi.sensing.event import Event
@@ -40,13 +42,13 @@ class Pipeline:
         self._stages, self._source, self._outside = stages, source, outside
         self._stall_after = stall_after if source.live else None
         self._decoder = Worker("lampi decoding")
+        # A live source has one place, so that its newest frame is taken only when the caller is ready for it.
+        self._places = threading.Semaphore(1 if source.live else IN_FLIGHT)
         self._latest: Result | None = None
-        self._holds_place = self._stalled = False
+        self._stalled = False
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # A live source has one place, so that its newest frame is taken only when the caller is ready for it.
-        self._places = anyio.Semaphore(1 if self._source.live else IN_FLIGHT)
         async with self._stages.running() as nursery:
             # Besides the frames, each stage may send one error.
             frames, sensed, judged = (nursery.open_channel(IN_FLIGHT + 3) for _ in range(3))
@@ -66,17 +68,21 @@ class Pipeline:
         output.close()
 
     async def _read(self, frames: SendChannel[Frame | _NoFrame]) -> None:
-        source = iter(self._source)
+        in_loop, source = way_into_loop(), iter(self._source)
 
-        def decode() -> Frame | Skipped | None:
-            with self._stages.summary.timing("reading"):
-                return next(source, None)
+        def send(frame: Frame | Skipped) -> None:
+            with contextlib.suppress(*CLOSED):  # the run may have ended while the frame was being decoded
+                frames.send_nowait(frame)
 
-        while True:
-            await self._places.acquire()
-            if (frame := await self._decoder.call(decode)) is None:
-                return
-            frames.send_nowait(frame)
+        def decode() -> None:
+            while self._places.acquire() and not self._stages.closed:
+                with self._stages.summary.timing("reading"):
+                    frame = next(source, None)
+                if frame is None:
+                    return
+                in_loop(functools.partial(send, frame))
+
+        await self._decoder.submit(decode).result()
 
     async def _sense(
         self, sensed: SendChannel[Sensed | _NoFrame], frames: ReceiveChannel[Frame | _NoFrame]
@@ -98,48 +104,40 @@ class Pipeline:
                 item if isinstance(item, _NoFrame) else (item.frame, await self._stages.judge(item))
             )
 
-    async def take(self) -> Result | None:
-        """The next result, or None at the end.
+    async def receive(self) -> Iterator[Result] | None:
+        """Wait for the next few results. None means that the source has ended."""
+        summary = self._stages.summary
+        await self._stages.recorder.wait_for_disk()
+        patience = self._latest and self._stall_after
+        try:
+            with anyio.move_on_after(patience) if patience else contextlib.nullcontext():
+                return self._recorded(await receive_all(self._judged))
+        except CLOSED:
+            if summary.frames:
+                return None
+            raise InputError(
+                "; ".join([f"{self._source.name} gave no frame", *summary.lines()[1:]])
+            ) from None
+        return iter([self._stall()])
 
-        It is recorded here, and not sooner, so that the files of a run that is left early hold exactly the
-        frames that the caller saw.
-        """
-        recorder = self._stages.recorder
-        await recorder.wait_for_disk()
-        while True:
-            try:
-                item = await self._receive()
-            except CLOSED:
-                break
-            if item is None:
-                return self._stall()
+    def _recorded(self, items: list[_Judged | _NoFrame]) -> Iterator[Result]:
+        """Each is recorded only as it is taken, so a run that is left early keeps just what its caller saw."""
+        recorder, self._stalled = self._stages.recorder, False
+        if dropped := self._source.dropped - recorder.summary.dropped:
+            recorder.summary.dropped += dropped
+            event = Event("dropped", self._source.name, str(dropped))
+            recorder.note(self._latest.frame if self._latest else 0, event)
+        for item in items:
             if isinstance(item, BaseException):
                 raise item
-            if dropped := self._source.dropped - recorder.summary.dropped:
-                recorder.summary.dropped += dropped
-                event = Event("dropped", self._source.name, str(dropped))
-                recorder.note(self._latest.frame if self._latest else 0, event)
             if isinstance(item, Skipped):
                 if item.index > self._stages.last_recorded:
                     recorder.note(item.index, item.event)
             elif item[0].index > self._stages.last_recorded:
                 self.frame, self._latest = item
                 recorder.add(self._latest, self.frame)
-                return self._latest
-        if not recorder.summary.frames:
-            raise InputError("; ".join([f"{self._source.name} gave no frame", *recorder.summary.lines()[1:]]))
-        return None
-
-    async def _receive(self) -> _Judged | _NoFrame | None:
-        """None if a live source has stalled."""
-        if self._holds_place:
-            self._holds_place = False
+                yield self._latest
             self._places.release()
-        with anyio.move_on_after(self._stall_after if self._latest else None):
-            item = await self._judged.receive()
-            self._holds_place, self._stalled = True, False
-            return item
-        return None
 
     def _stall(self) -> Result:
         """The latest result again, with the advice to hold still."""
@@ -158,6 +156,7 @@ class Pipeline:
         try:
             self._stages.close(error)
         finally:
+            self._places.release()
             self._decoder.close()
 
     def __enter__(self) -> Self:

@@ -2,10 +2,11 @@
 
 import contextlib
 import weakref
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Generator, Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import anyio.lowlevel
 import anyio.to_thread
 import attrs
 import trio
@@ -86,8 +87,8 @@ class Run:
     def _in_own_loop(self) -> Generator[Result, None, None]:
         with self._open() as pipeline, OwnLoop(self._setup.backend) as loop:
             loop.enter(pipeline.running())
-            while result := loop.call(pipeline.take):
-                yield result
+            while results := loop.call(pipeline.receive):
+                yield from results
 
     def _open(self) -> Pipeline:
         """Open the source, load the plugins and open the files. All of this blocks."""
@@ -114,6 +115,7 @@ class _InCallersLoop:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._running: tuple[Pipeline, Background] | None = None
+        self._results: Iterator[Result] = iter(())
         self._ended = False
 
     def __aiter__(self) -> Self:
@@ -134,11 +136,15 @@ class _InCallersLoop:
             self._running = pipeline, Background(pipeline.running())
             await self._running[1].entered()
         pipeline, tasks = self._running
-        if (result := await pipeline.take()) is None:
-            await tasks.leave()
-            tasks.raise_error()
-            await anyio.to_thread.run_sync(pipeline.close)
-            self._ended = True
+        await anyio.lowlevel.checkpoint()
+        while (result := next(self._results, None)) is None:
+            if (results := await pipeline.receive()) is None:
+                await tasks.leave()
+                tasks.raise_error()
+                await anyio.to_thread.run_sync(pipeline.close)
+                self._ended = True
+                break
+            self._results = results
         return result
 
     def close(self, error: BaseException | None = None) -> None:

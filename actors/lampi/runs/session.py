@@ -1,11 +1,9 @@
 """A scenario that its caller feeds one frame at a time."""
 
-import contextlib
 import copy
 import math
 import threading
-from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Mapping
 from time import monotonic
 from typing import Any, Self
 
@@ -14,7 +12,8 @@ import attrs
 from numpy.typing import ArrayLike
 
 from lampi.errors import InputError, LampiError
-from lampi.loops.blocking import OwnLoop, settle
+from lampi.loops.blocking import OwnLoop
+from lampi.loops.calls import Calls
 from lampi.model.model import Model
 from lampi.results.result import Result
 from lampi.runs.setup import Setup
@@ -39,7 +38,8 @@ class Session:
         self._model, self._setup = model, setup
         self._started, self._latest_time, self._depth = monotonic(), -math.inf, Depth(None)
         self._own_loop: OwnLoop | None = None
-        self._in_callers_loop: contextlib.AbstractAsyncContextManager[None] | None = None
+        self._callers_loop: Calls | None = None
+        self._block = self._stages.running()
         self._starting = threading.Lock()
 
     def step(
@@ -57,44 +57,29 @@ class Session:
         self, image: Picture, time: float | None = None, evidence: Outside = None, cut: bool = False
     ) -> Result:
         """`step` for async callers. A step that has begun is finished even if it is cancelled."""
-        if self._in_callers_loop is None:
+        if self._callers_loop is None:
             return await anyio.to_thread.run_sync(self.step, image, time, evidence, cut)
-        return await self._step(image, time, evidence, cut)
+        return await self._callers_loop.call(self._step, image, time, evidence, cut)
 
     def _loop(self) -> OwnLoop:
         with self._starting:
-            self._check_open()
-            if self._in_callers_loop:
+            if self._stages.closed:
+                raise LampiError("this session has ended; call step() inside its `with` block")
+            if self._callers_loop:
                 raise LampiError("inside `async with`, call `await astep(...)` in place of step()")
             if self._own_loop is None:
                 self._own_loop = OwnLoop(self._setup.backend)
-                self._own_loop.enter(self._running())
+                self._own_loop.enter(self._block)
             return self._own_loop
 
-    @contextlib.asynccontextmanager
-    async def _running(self) -> AsyncIterator[None]:
-        async with self._stages.running() as self._nursery:
-            self._turn = anyio.Lock(fast_acquire=True)
-            yield
-
-    async def _step(self, *arguments: Any) -> Result:
-        """The step gets a task of its own, so that a caller who gives up cannot leave it half done."""
-        self._check_open()
-        outcome, done = Future[Result](), anyio.Event()
-        outcome.add_done_callback(lambda _: done.set())
-        self._nursery.start_soon(settle, outcome, self._advance, *arguments, name="step")
-        await done.wait()
-        return outcome.result()
-
-    async def _advance(self, image: Picture, time: float | None, evidence: Outside, cut: bool) -> Result:
+    async def _step(self, image: Picture, time: float | None, evidence: Outside, cut: bool) -> Result:
         read = {name: self._model.nodes[name].finding(value) for name, value in (evidence or {}).items()}
         outside = {name: finding for name, finding in read.items() if finding is not None}
-        async with self._turn:
-            await self._stages.recorder.wait_for_disk()
-            frame = self._frame(image, time, cut)
-            result = await self._stages.judge(await self._stages.sense(frame, outside))
-            self._stages.recorder.add(result, frame)
-            return result
+        await self._stages.recorder.wait_for_disk()
+        frame = self._frame(image, time, cut)
+        result = await self._stages.judge(await self._stages.sense(frame, outside))
+        self._stages.recorder.add(result, frame)
+        return result
 
     def _frame(self, image: Picture, time: float | None, cut: bool) -> Frame:
         if time is None:
@@ -111,10 +96,6 @@ class Session:
         self._latest_time = time
         return frame
 
-    def _check_open(self) -> None:
-        if self._stages.closed:
-            raise LampiError("this session has ended; call step() inside its `with` block")
-
     def close(self, error: BaseException | None = None) -> None:
         try:
             if self._own_loop:
@@ -129,14 +110,12 @@ class Session:
         self.close(error)
 
     async def __aenter__(self) -> Self:
-        self._in_callers_loop = self._running()
-        await self._in_callers_loop.__aenter__()
+        self._callers_loop = Calls(await self._block.__aenter__())
         return self
 
     async def __aexit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        assert self._in_callers_loop
         try:
-            await self._in_callers_loop.__aexit__(kind, error, traceback)
+            await self._block.__aexit__(kind, error, traceback)
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(self.close, error)

@@ -60,12 +60,12 @@ class TimedCalls:
         outcomes: list[_Outcome] = []
         while True:
             attempt = self._attempt = _Attempt(outcomes)
-            outcome, done = self._worker.submit(work)
-            while not (done.is_set() or self._give_up_if_overdue(attempt)):
+            job = self._worker.submit(work)
+            while not (job.done.is_set() or self._give_up_if_overdue(attempt)):
                 with anyio.move_on_after(self._patience):
-                    await done.wait()
+                    await job.done.wait()
             if not attempt.given_up:
-                return outcome.result()
+                return await job.result()
 
     def call(self, name: str, function: Callable[[], Any], timeout: float, most_stuck: int) -> Any:
         """Call a function from within `work`. Raises `Hung` if it is too slow, or too many are stuck."""

@@ -1,6 +1,7 @@
 """Starting the tasks of a plan, giving them frames, and gathering their reports."""
 
 import collections
+import operator
 from collections.abc import Iterable, Mapping
 
 from lampi.errors import LampiError
@@ -64,5 +65,5 @@ class Team:
 
 def in_logical_time(reports: Iterable[Report]) -> list[Message]:
     """The messages that were sent, in an order that does not depend on how the tasks were scheduled."""
-    sent = (message for report in reports for message in report.sent)
-    return sorted(sent, key=lambda message: (message.tick, message.table))
+    sent = [message for report in reports for message in report.sent]
+    return sorted(sent, key=operator.attrgetter("tick", "table"))
