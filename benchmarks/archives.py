@@ -17,7 +17,7 @@ from lampi.sources.opening import open_source
 from lampi_colon.simulator.flights import fly_through
 from timing import duration, print_table, race
 
-VIDEOS, FRAMES_A_VIDEO, FRAMES_DECODED = 4, 1500, 300
+VIDEOS, FRAMES_PER_VIDEO, FRAMES_DECODED = 4, 1500, 300
 _RENDERED = 50
 
 
@@ -63,7 +63,7 @@ def archive(video, scratch):
         os.sched_setaffinity(0, cores[:workers])
         start = time.perf_counter()
         outcomes = lampi.run_archive(scenario, videos, traces=scratch / str(workers), workers=workers)
-        rates.append(VIDEOS * FRAMES_A_VIDEO / (time.perf_counter() - start))
+        rates.append(VIDEOS * FRAMES_PER_VIDEO / (time.perf_counter() - start))
         assert [outcome.error for outcome in outcomes] == [None] * VIDEOS
         yield workers, f"{rates[-1]:.0f}", f"{rates[-1] / rates[0]:.2f}x"
 
@@ -72,8 +72,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         large = write_video(folder / "large.mp4", (1920, 1080), FRAMES_DECODED)
-        print_table(["decoding 1080p H.264", "a frame", "against OpenCV"], decoding(large))
-        usual = write_video(folder / "usual.mp4", (720, 576), FRAMES_A_VIDEO)
+        print_table(["decoding 1080p H.264", "per frame", "against OpenCV"], decoding(large))
+        usual = write_video(folder / "usual.mp4", (720, 576), FRAMES_PER_VIDEO)
         print_table(
-            ["workers, a core each", "frames a second, start-up included", "ratio"], archive(usual, folder)
+            ["workers, a core each", "frames per second, start-up included", "ratio"], archive(usual, folder)
         )

@@ -62,7 +62,7 @@ def main() -> None:
         calls = race(rivals, rounds=7, turn=1.0)
     seconds = {name: each / (len(IMAGES) if "`run`" in name else 1) for name, each in calls.items()}
     print_table(
-        ["720x576 frame to advice, trace on", "a frame", "faster than the probe"],
+        ["720x576 frame to advice, trace on", "per frame", "faster than the probe"],
         (
             [name, duration(s), f"{seconds[PEER] / s:.0f}x" if PEER in seconds else "no PyTorch"]
             for name, s in seconds.items()

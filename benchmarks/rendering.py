@@ -32,4 +32,4 @@ def rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    print_table(["work", "a frame"], rows())
+    print_table(["work", "per frame"], rows())

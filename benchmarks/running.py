@@ -100,7 +100,7 @@ def main(folder):
     )
     sizes = {"720x576": (720, 576), "1920x1080": (1920, 1080)}
     print_table(
-        ["live, 60 frames a second", "median", "99th percentile", "dropped", "advised within 25 ms"],
+        ["live, 60 frames per second", "median", "99th percentile", "dropped", "advised within 25 ms"],
         ((name, *latency(write_video(folder / "live.mp4", size, 60), trace)) for name, size in sizes.items()),
     )
     starts = {

@@ -95,7 +95,7 @@ class Network:
         *,
         memory: float = MEMORY,
     ) -> Posterior:
-        """`query` for trio or asyncio. Planning takes a worker thread; actors run in the caller's loop."""
+        """`query` for trio or asyncio. It plans on a thread, and the actors run in the caller's loop."""
         import anyio.to_thread
 
         return await anyio.to_thread.run_sync(

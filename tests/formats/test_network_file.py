@@ -69,3 +69,8 @@ def test_rows_are_written_a_line_each_beside_their_parents_states():
 def test_a_slip_is_refused_with_its_cause(old, new, message):
     with pytest.raises(lampi.InvalidNetwork, match=message):
         toml.loads(EXAMPLE.replace(old, new))
+
+
+def test_a_file_in_toml_1_1_opens():
+    text = 'format = 1\n[nodes]\nA = {\n  states = ["a", "b"],\n  table = [0.25, 0.75],\n}\n'
+    assert toml.loads(text).nodes["A"].table.tolist() == [0.25, 0.75]

@@ -3,9 +3,10 @@
 import itertools
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+
+import tomli  # unlike tomllib it reads TOML 1.1, in which users may have stored networks
 
 from lampi.errors import InvalidNetwork, unknown
 from lampi.model.bins import Bins
@@ -50,7 +51,7 @@ _RULE_KEYS: _Keys = {"when": _TEXTS, "interpretation": _TEXT, "advice": _TEXT}
 
 def loads(text: str) -> Model:
     try:
-        document = tomllib.loads(text)
+        document = tomli.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidNetwork(f"not valid TOML: {error}") from None
     version = document.get("format")

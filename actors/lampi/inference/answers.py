@@ -141,7 +141,7 @@ class FramePosterior(Posterior):
 
 
 class Posteriors(_ByNode[Floats]):
-    """For each target, an array with a row a case and a column a state. An impossible case has zeros."""
+    """For each target, an array with a row per case and a column per state. An impossible case has zeros."""
 
     __slots__ = ()
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.int16]
-"""Positions of states, a row a variable and a column a case; -1 where the state is not known."""
+"""Positions of states, with a row per variable and a column per case. It is -1 where the state is unknown."""
 Records = NDArray[Any]
 
 Scopes = tuple[Ints, Ints]

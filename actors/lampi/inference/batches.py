@@ -18,8 +18,8 @@ from lampi.tables.cases import Cases
 
 Rows = slice | Ints
 
-_NUMBERS_A_PIECE = 2**20
-_WORK_A_NODE = 1000  # entries that the kernel visits in the time that it takes to plan for a node
+_NUMBERS_PER_PIECE = 2**20
+_WORK_PER_NODE = 1000  # entries that the kernel visits in the time that it takes to plan for a node
 
 
 @attrs.frozen
@@ -67,12 +67,12 @@ class Batch:
             plan = self._plan(hard, soft)
         except TooLarge:
             return False
-        return not plan.cutset and plan.tree.work <= _WORK_A_NODE * len(plan.names)
+        return not plan.cutset and plan.tree.work <= _WORK_PER_NODE * len(plan.names)
 
     def _solve(self, chosen: range | Ints, hard: Names, soft: Names) -> Iterator[tuple[Rows, Floats]]:
         plan = self._plan(hard, soft)
         height = plan.program.wanted[0]
-        length = max(1, _NUMBERS_A_PIECE // (height + plan.answers * self.summed or 1))
+        length = max(1, _NUMBERS_PER_PIECE // (height + plan.answers * self.summed or 1))
         for first in range(0, len(chosen), length):
             some = chosen[first : first + length]
             rows = slice(some.start, some.stop) if isinstance(some, range) else some

@@ -17,7 +17,7 @@ MOST_WORK = 2.0**34
 """Entries of cliques to visit for one case: about two minutes."""
 ALTERNATIVES = 'observe more nodes, ask for fewer targets, or estimate by "weighting" or "gibbs" sampling'
 
-_ENTRIES_A_LINK = 300  # the kernel visits this many while the search handles one link of a bucket
+_ENTRIES_PER_LINK = 300  # the kernel visits this many in the time that the search spends on one link
 _MOST_TRIES = 64
 _MOST_SEARCH = 2**28
 _HOPELESS = 2**10 * MOST_WORK
@@ -40,7 +40,7 @@ class Tree:
 def clique_tree(factors: Factors, tables: Ints, fixed: Flags) -> Tree:
     """A junction tree for these scopes, without the fixed variables (Lauritzen and Spiegelhalter).
 
-    The search for a better one goes on while it is cheap beside the work that it may save.
+    It keeps searching for a smaller tree as long as the search costs less than solving the best one so far.
     """
     sizes, scopes = factors.sizes, factors.scopes
     best, least, spent = (sizes, sizes), math.inf, 0
@@ -48,7 +48,7 @@ def clique_tree(factors: Factors, tables: Ints, fixed: Flags) -> Tree:
         buckets, work = eliminate(sizes, scopes, tables, fixed, weights, bias, min(least, _HOPELESS))
         if work < least:
             best, least = buckets, work
-        spent += _ENTRIES_A_LINK * len(buckets[1])
+        spent += _ENTRIES_PER_LINK * len(buckets[1])
         if spent > min(least, _MOST_SEARCH) or least > _HOPELESS:
             break
     if least > MOST_WORK:

@@ -36,7 +36,7 @@ def read_findings(model: Model, evidence: Evidence | None) -> dict[str, Finding]
 
 
 def conflict(model: Model, findings: Findings, possible: Callable[[Findings], bool]) -> str:
-    """Name impossible findings, less those that a limited search shows to play no part."""
+    """Name findings that cannot hold together, leaving out those that a short search shows to be harmless."""
     names, probes = list(findings), 0
     width = len(names)
     try:

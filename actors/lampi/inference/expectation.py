@@ -22,7 +22,7 @@ def expected_counts(
 ) -> tuple[list[Floats], float]:
     """The counts of each family of a split network, and the log likelihood of the possible cases.
 
-    `tables` stand in for the model's own, so that iterations share one plan. `weights` has one a case.
+    `tables` stand in for the model's own, so that iterations share one plan. `weights` has one per case.
     """
     queries = _queries(model)
     factors = queries.factors if tables is None else attrs.evolve(queries.factors, values=flatten(tables))

@@ -10,7 +10,7 @@ Made = TypeVar("Made")
 
 
 class _Identity:
-    """Models are equal by value, which is slow to tell, and so are not hashable."""
+    """A key that tells models apart by identity. Comparing them by value is slow, so they have no hash."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

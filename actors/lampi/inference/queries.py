@@ -104,7 +104,7 @@ class Queries:
     def plan(
         self, hard: Names, soft: Names, key: Hashable, wanted: Ints, shape: Shape, memory: float
     ) -> Plan:
-        """For the `wanted` scopes, which `key` stands for."""
+        """The plan for the `wanted` scopes. `key` identifies them among the stored plans."""
         key = (hard, soft, key, shape, memory)
         if (plan := self._plans.get(key)) is None:
             plan = make_plan(self.factors, *self.inputs(hard, soft), wanted, shape=shape, memory=memory)
@@ -115,7 +115,7 @@ class Queries:
         self, evidence: Evidence | None, targets: Names | None, engine: Engine = sweep, memory: float = MEMORY
     ) -> Posterior:
         positions, evidence = self.positions, {} if evidence is None else evidence
-        try:  # the usual case, states by name, goes the shortest way
+        try:  # a short cut for the usual evidence, in which every value is the name of a state
             codes = np.array([positions[name][state] for name, state in evidence.items()], _CODE)[:, None]
             hard, soft, given, log_scale = tuple(evidence.keys()), _NOBODY, _NOTHING_GIVEN, 0.0
         except (KeyError, TypeError, AttributeError):

@@ -15,7 +15,7 @@ from lampi.inference.limits import MOST_SAMPLED
 from lampi.inference.queries import Names, Queries
 from lampi.tables.cases import Cases
 
-_POINTS_A_PIECE = 2**18
+_POINTS_PER_PIECE = 2**18
 _CHAINS = 32
 _FEWEST_SAMPLES = 10 * _CHAINS
 _FEWEST_EFFECTIVE = 10
@@ -43,7 +43,7 @@ def sample(queries: Queries, count: int, seed: int | None) -> Cases:
     count, variables = _count("the number of cases", count, 0), len(factors.names)
     if count * variables > MOST_SAMPLED:
         raise TooLarge(f"{count:,} cases of {variables:,} nodes pass the limit of {MOST_SAMPLED:,} cells")
-    codes, length = np.empty((variables, count), np.int16), max(64, _POINTS_A_PIECE // variables)
+    codes, length = np.empty((variables, count), np.int16), max(64, _POINTS_PER_PIECE // variables)
     for first in range(0, count, length):
         samplers.forward(
             _arrays(factors), random.random((variables, min(length, count - first))), first, codes

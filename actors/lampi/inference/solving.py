@@ -1,4 +1,4 @@
-"""Following a plan for some cases: the compiled engine, the retreat to logarithms, and conditioning."""
+"""Following a plan for some cases: the compiled engine, the second try in logarithms, and conditioning."""
 
 import concurrent.futures
 import itertools
@@ -18,9 +18,9 @@ Engine = Callable[[Plan, int, Floats, Codes, Floats, Floats], int]
 """Takes (plan, arithmetic, constants, codes, given, answers), and does what `kernel.sweep` does."""
 
 _CACHED_NUMBERS = 2**19
-_MOST_UNSCALED = 250  # findings; more are apt to have a probability that underflows
+_MOST_UNSCALED = 250  # with more findings than this, their probability is likely to underflow
 _THREADS: int = numba.config.NUMBA_NUM_THREADS
-_WORK_A_THREAD = 2**18
+_WORK_PER_THREAD = 2**18
 
 
 def sweep(
@@ -42,7 +42,7 @@ def _sweep_many(plan: Plan, job: tuple[Packed, int, Floats, Ints, Codes, Floats]
         return kernel.sweep(*job, work, answers, first, last)
 
     cases = answers.shape[1]
-    worthwhile = int(cases * (plan.tree.work + plan.space)) // _WORK_A_THREAD
+    worthwhile = int(cases * (plan.tree.work + plan.space)) // _WORK_PER_THREAD
     threads = min(_THREADS, cases, worthwhile, MEMORY // (8 * plan.footprint))
     if threads < 2:
         return take(0, cases)

@@ -121,7 +121,7 @@ class Pipeline:
         return iter([self._stall()])
 
     def _recorded(self, items: list[_Judged | _NoFrame]) -> Iterator[Result]:
-        """Each is recorded only as it is taken, so a run that is left early keeps just what its caller saw."""
+        """A result is recorded only as it is taken, so a run that is left early keeps what was seen."""
         recorder, self._stalled = self._stages.recorder, False
         if dropped := self._source.dropped - recorder.summary.dropped:
             recorder.summary.dropped += dropped

@@ -8,13 +8,13 @@ from lampi.model.feature import MOST_SECONDS_BACK, Feature
 from lampi.model.rules import Values
 from lampi.sensing.outputs import MISSING
 
-_MOST_FRAMES_A_SECOND = 1000
+_MOST_FRAMES_PER_SECOND = 1000
 _ROUNDING = 1e-6
 
 
 class History:
     def __init__(self, features: Iterable[Feature]) -> None:
-        most = MOST_SECONDS_BACK * _MOST_FRAMES_A_SECOND
+        most = MOST_SECONDS_BACK * _MOST_FRAMES_PER_SECOND
         self._past: dict[Feature, tuple[str, deque[tuple[float, Any]]]] = {
             feature: (str(feature.now), deque(maxlen=feature.frames_back or most))
             for feature in features
@@ -22,7 +22,7 @@ class History:
         }
 
     def recall(self, feature: Feature, time: float) -> Any:
-        """The value that long ago: in the newest frame that is old enough, unless that is twice as old."""
+        """The value in the newest frame that is old enough. It is missing if that frame is twice too old."""
         past = self._past[feature][1]
         if feature.frames_back:
             return past[0][1] if len(past) == feature.frames_back else MISSING
