@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lampi.errors import InputError, InvalidNetwork, unknown
-from lampi.formats.draft import Draft, Shape, numbers, refuse_names, row_texts, shaped
+from lampi.formats.draft import Draft, Shape, names_of, numbers, refuse_names, row_texts, shaped
 from lampi.model.model import Model
 from lampi.model.table import Floats
 
@@ -24,7 +24,10 @@ _ASIDE = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)|{_PROPERTY}", re.DOTA
 _BLOCK = re.compile(r"\b(?:(network|variable)\s*+([^\s{}();]{0,999}+)|probability\s*+\(([^(){}]*+)\))\s*+\{")
 _VARIABLE = re.compile(r"\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{}]*+)\}[\s;]*+\}")
 _GENERAL = re.compile(r";\s*+(table|default)\b([^;()]*+)(?=;)")
-_BARE = re.compile(r"(?!property$)[\w.-]+")
+_BARE = re.compile(r"[\w.-]+")
+# Other tools take these names for keywords, with or without quotes.
+_KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "table", "default")
+_RENAMED = re.compile(r"// lampi_name ([\w.-]+) = ([\w.-]+)")
 
 
 def loads(text: str) -> Model:
@@ -36,6 +39,7 @@ class _Reader:
         self._strings: list[str] = []
         plain = not any(mark in text for mark in ('"', "/", "property"))
         self._text = text if plain else _ASIDE.sub(self._set_aside, text)
+        self._true_names = dict(_RENAMED.findall(text))
         self._draft = Draft()
         self._at = 0
 
@@ -73,8 +77,14 @@ class _Reader:
     def _declare(self, name: str, at: int) -> None:
         variable = _VARIABLE.match(self._text, at)
         if not variable:
-            raise InvalidNetwork(f"variable {name!r} must read `type discrete [ N ] {{ states }};`")
+            got = self._text[at : at + 200].partition(";")[0].strip()
+            raise InvalidNetwork(
+                f"variable {name!r} must read `type discrete [ N ] {{ states }};`, got {got!r:.60}"
+            )
         self._draft.declare(name, self._names(variable[2], int(variable[1])))
+        if self._true_names:
+            written = name, *self._draft.states[name]
+            self._draft.true_names[name] = [self._true_names.get(each, each) for each in written]
 
     def _name(self, word: str) -> str:
         return self._strings[int(word[1:-1])] if word[:1] == '"' and re.fullmatch(r'"\d+"', word) else word
@@ -164,26 +174,32 @@ def _rows(rows: Sequence[str], labels: Sequence[str], width: int) -> Floats:
 def dumps(model: Model) -> str:
     refuse_names(model, r'["\r\n]', "quotation marks or line breaks")
     title = re.sub(r'["\r\n]', " ", model.name) or "unknown"
-    lines = [f"network {title if title.isidentifier() else _quoted(title)} {{", "}"]
-    states = {name: list(map(_word, node.states)) for name, node in model.nodes.items()}
+    lines = [
+        f"network {title if title.isidentifier() and title not in _KEYWORDS else _quoted(title)} {{",
+        "}",
+    ]
+    names = names_of(model)
+    word = {name: name if _BARE.fullmatch(name) else _quoted(name) for name in names}
+    for name in filter(names.__contains__, _KEYWORDS):
+        word[name] = name
+        while word[name] in names:
+            word[name] += "_"
+        lines.append(f"// lampi_name {word[name]} = {name}")
+    states = {name: [word[state] for state in node.states] for name, node in model.nodes.items()}
     for name, words in states.items():
         lines += [
-            f"variable {_word(name)} {{",
+            f"variable {word[name]} {{",
             f"  type discrete [ {len(words)} ] {{ {', '.join(words)} }};",
             "}",
         ]
     for name, node in model.nodes.items():
-        given = f" | {', '.join(map(_word, node.parents))}" if node.parents else ""
+        given = f" | {', '.join(word[parent] for parent in node.parents)}" if node.parents else ""
         labels = itertools.product(*(states[parent] for parent in node.parents))
-        lines.append(f"probability ( {_word(name)}{given} ) {{")
+        lines.append(f"probability ( {word[name]}{given} ) {{")
         for label, row in zip(labels, row_texts(node, ", "), strict=True):
             lines.append(f"  ({', '.join(label)}) {row};" if label else f"  table {row};")
         lines.append("}")
     return "\n".join(lines) + "\n"
-
-
-def _word(name: str) -> str:
-    return name if _BARE.fullmatch(name) else _quoted(name)
 
 
 def _quoted(name: str) -> str:

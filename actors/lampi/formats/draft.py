@@ -4,7 +4,7 @@ import collections
 import json
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -119,26 +119,32 @@ def row_texts(node: Node, separator: str = " ") -> list[str]:
     return [separator.join(map(repr, row)) for row in node.table.reshape(-1, len(node.states)).tolist()]
 
 
-def identifiers(names: Iterable[str], letters: str = "A-Za-z") -> dict[str, str]:
+def identifiers(
+    names: Iterable[str], letters: str = "A-Za-z", keywords: Container[str] = ()
+) -> dict[str, str]:
     """A distinct identifier for each name: a letter, then letters, digits and underscores."""
     names = list(names)
     valid = re.compile(f"[{letters}][{letters}0-9_]*")
-    found = {name: name for name in names if valid.fullmatch(name)}
+    found = {name: name for name in names if valid.fullmatch(name) and name not in keywords}
     taken = set(found)
     for at, name in enumerate(names):
         if name not in found:
             identifier = re.sub(f"[^{letters}0-9]", "_", name)
             identifier = identifier if valid.fullmatch(identifier) else f"x{identifier}"
-            while identifier in taken:
+            while identifier in taken or identifier in keywords:
                 identifier += f"_{at}"
             taken.add(found.setdefault(name, identifier))
     return found
 
 
+def names_of(model: Model) -> Collection[str]:
+    """The names of all nodes and states, each once."""
+    return dict.fromkeys(name for node in model.nodes.values() for name in (node.name, *node.states))
+
+
 def refuse_names(model: Model, forbidden: str, what: str) -> None:
     """Raise if the name of any node or state matches the pattern."""
-    names = dict.fromkeys(name for node in model.nodes.values() for name in (node.name, *node.states))
-    if unfit := list(filter(re.compile(forbidden).search, names)):
+    if unfit := list(filter(re.compile(forbidden).search, names_of(model))):
         more = f" and {len(unfit) - _MOST_NAMED} more" if len(unfit) > _MOST_NAMED else ""
         raise InputError(
             f"this format cannot hold names with {what}: {', '.join(map(repr, unfit[:_MOST_NAMED]))}{more}; "

@@ -1,5 +1,6 @@
 """Reading and writing a network in the format that its file's extension names."""
 
+import codecs
 import contextlib
 import gc
 import gzip
@@ -13,6 +14,7 @@ from types import ModuleType
 
 from lampi.errors import InputError, InvalidNetwork, TooLarge
 from lampi.files import StrPath, replacing
+from lampi.formats.draft import names_of
 from lampi.model.model import Model
 
 MOST_BYTES = 256 * 2**20
@@ -28,6 +30,8 @@ _MODULES = {
     ".uai": "uai",
 }
 _DECLARE_THEIR_ENCODING = ("xmlbif", "xdsl")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 def is_network_file(path: StrPath) -> bool:
@@ -50,10 +54,15 @@ def _without_collecting() -> Iterator[None]:
 def read_model(path: StrPath) -> Model:
     name = format_of(path)
     with _reading(path) as data:
-        contents = [data if name in _DECLARE_THEIR_ENCODING else _text(data)]
+        if name in _DECLARE_THEIR_ENCODING:
+            return _module(name).loads(data)
+        # Other tools leave bytes of other encodings in comments and labels. They matter only in names.
+        contents = [_text(data, "strict" if name == "toml" or data.startswith(_UTF16_MARKS) else "replace")]
         if name == "uai" and names_file(path).is_file():
             contents.append(_text(_read(names_file(path))))
         model: Model = _module(name).loads(*contents)
+        if _UNDECODED in contents[0] and any(_UNDECODED in each for each in names_of(model)):
+            _text(data)  # raises, unless the name really has that character
     return model
 
 
@@ -86,7 +95,7 @@ def read_evidence(path: StrPath, model: Model) -> list[dict[str, str]]:
     from lampi.formats.uai import load_evidence
 
     with _reading(path) as data:
-        return load_evidence(_text(data), model.split)
+        return load_evidence(_text(data, "replace"), model.split)
 
 
 def write_evidence(case: Mapping[str, object], model: Model, path: StrPath) -> None:
@@ -139,9 +148,9 @@ def _read(path: StrPath) -> bytes:
     return data
 
 
-def _text(data: bytes) -> str:
+def _text(data: bytes, errors: str = "strict") -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidNetwork(f"line {line} is not UTF-8 text; save the file as UTF-8") from None

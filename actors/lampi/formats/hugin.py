@@ -28,6 +28,7 @@ _BLOCK = re.compile(r"([^{}]*+)\{([^{}]*+)\}")
 _NODE = re.compile(r"((?:[a-z]+\s+){0,3})(node|decision|utility|function|instance)\s+([^\s(|]+)")
 _POTENTIAL = re.compile(r"potential\s*\(\s*([^\s()|]+)\s*(?:\|([^()|]*))?\)")
 _TRUE_NAME = "lampi_name"
+_KEYWORDS = ("net", "node", "potential", "data", "experience")  # pyAgrum cannot read these as names
 
 
 def loads(text: str) -> Model:
@@ -135,7 +136,7 @@ def _unescaped(text: str) -> str:
 
 def dumps(model: Model) -> str:
     refuse_names(model, "\r", "carriage returns")
-    ids = identifiers(model.nodes)
+    ids = identifiers(model.nodes, keywords=_KEYWORDS)
     lines = ["net", "{", "    node_size = (100 40);", f"    name = {_quoted(model.name or 'unknown')};", "}"]
     positions = places(model)
     for name, node in model.nodes.items():

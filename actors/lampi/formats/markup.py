@@ -7,13 +7,17 @@ from xml.etree.ElementTree import Element
 from lampi.errors import InvalidNetwork
 
 NOT_XML = "[\x00-\x08\x0b-\x1f\ufffe\uffff]"
+_ENCODING = re.compile(rb"""<\?xml[^>]*?\sencoding\s*=\s*["']([\w.-]+)""")
 
 
 def parse(data: bytes, root: str) -> Element:
     """The document, whose root must have this tag, in any letter case."""
+    data = data.lstrip()
+    declared = _ENCODING.match(data)
     parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
     try:
-        document = ElementTree.fromstring(data.lstrip(), parser)
+        # Expat itself cannot decode multi-byte encodings such as Shift_JIS.
+        document = ElementTree.fromstring(data.decode(declared[1].decode()) if declared else data, parser)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InvalidNetwork(f"malformed XML: {error}") from None
     if document.tag.lower() != root.lower():

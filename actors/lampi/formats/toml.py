@@ -53,7 +53,11 @@ def loads(text: str) -> Model:
     try:
         document = tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidNetwork(f"not valid TOML: {error}") from None
+        # Quoting the line shows characters that the eye misses, such as a pasted no-break space.
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        lines = text.split("\n")
+        line = f" in {lines[int(place[1]) - 1]!r:.80}" if place else ""
+        raise InvalidNetwork(f"not valid TOML: {error}{line}") from None
     version = document.get("format")
     if version is None:
         raise InvalidNetwork(f"a network file starts with the line `format = {VERSION}`")

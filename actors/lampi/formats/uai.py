@@ -73,7 +73,8 @@ def loads(text: str, names: str = "") -> Model:
 
 
 def _without_comments(text: str) -> str:
-    return re.sub("#.*", "", text)  # not in the specification, but aGrUM writes them
+    """The specification has no comments, but aGrUM writes `#`, and other solvers start lines with `c`."""
+    return re.sub(r"(?m)#.*|^[ \t]*c\b.*", "", text) if "#" in text or "c" in text else text
 
 
 def _functions(values: _Numbers) -> tuple[list[int], list[Factor]]:
