@@ -35,14 +35,16 @@ def write_video(path, count=30, codec="libx264", pix_fmt="yuv420p", times=None, 
     with av.open(str(path), "w", options=choices.get("muxer", {})) as container:
         quiet = {"x265-params": "log-level=none:keyint=10"} if codec == "libx265" else {}
         stream = container.add_stream(codec, 25, {"g": "10"} | quiet | choices.get("encoder", {}))
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        height, width = images[0].shape[:2]
+        settings = {"height": height, "width": width, "pix_fmt": pix_fmt} | choices.get("tags", {})
+        for name, value in settings.items():
+            setattr(stream.codec_context, name, value)
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)
         if "turn" in choices:
             stream.set_display_rotation(choices["turn"], hflip=choices.get("mirror", False))
         for at, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(image, "bgr24" if image.ndim == 3 else pix_fmt)
+            frame = av.VideoFrame.from_ndarray(image, "bgr24" if image.shape[2:] == (3,) else pix_fmt)
             frame.pts = times[at] if times else at
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -55,3 +57,18 @@ def read(source, first=0, **options):
     return [it for it in items if not isinstance(it, Skipped)], [
         it for it in items if isinstance(it, Skipped)
     ]
+
+
+def write_scenario(folder):
+    """A script for `lampi run`, with one plugin."""
+    (folder / "lit.py").write_text("""
+import lampi
+
+@lampi.extractor
+def level(frame: lampi.Frame) -> float:
+    return float(frame.grey.mean())
+
+node = lampi.Node("Level", ["low", "high"], feature="level", bins=[0, 128, 256])
+scenario = lampi.Scenario(lampi.Network([node]), [level])
+""")
+    return folder / "lit.py"

@@ -8,7 +8,7 @@ from footage import number_in, picture, read, write_video
 from PIL import Image
 
 import lampi
-from lampi.sources import live
+from lampi.sources import feeds
 from lampi.sources.opening import open_source
 from lampi.sources.pixels import to_frame
 from lampi.sources.reading import Reading
@@ -146,12 +146,38 @@ def test_a_camera_is_live_and_is_released_when_it_goes_silent(monkeypatch):
 
     camera, seen = Camera(), []
     monkeypatch.setattr(cv2, "VideoCapture", lambda number: camera)
-    monkeypatch.setattr(live, "_CAMERA_PATIENCE", 0.3)
+    monkeypatch.setattr(feeds, "_CAMERA_PATIENCE", 0.3)
     source = open_source("0")
     with pytest.raises(lampi.LampiError, match="camera 0 has sent no frame"):
         seen.extend(source)
     assert source.live and camera.released
     assert (number_in(seen[-1]), source.name) == (3, "camera 0")
+
+
+@pytest.mark.parametrize("device", ["/dev/video97", "/dev/v4l/by-id/usb-scope-video-index0"])
+def test_a_device_is_a_camera_and_is_opened_again_after_it_was_unplugged(monkeypatch, device):
+    opened = []
+
+    class Camera:
+        def __init__(self, path):
+            opened.append(path)
+            self.number, self.sent = len(opened), 0
+
+        def isOpened(self):
+            return self.number != 2
+
+        def read(self):
+            self.sent += 1
+            return self.sent == 1, picture(self.number)
+
+        def release(self):
+            pass
+
+    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    monkeypatch.setattr(feeds, "_CAMERA_PATIENCE", 1.5)
+    monkeypatch.setattr(feeds, "_RECONNECT_AFTER", 0)
+    frames, _ = read(device, end=2)
+    assert (list(map(number_in, frames)), set(opened)) == ([1, 3], {device})
 
 
 def test_a_camera_that_is_not_there_is_refused():

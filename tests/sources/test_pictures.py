@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from footage import looks_like, number_in, picture, read
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
 import lampi
 from lampi.sources.opening import open_source
@@ -110,6 +110,46 @@ def test_a_tiff_stack_is_a_sequence(tmp_path):
     assert list(map(number_in, read(tmp_path / "stack.tif")[0])) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("thumbnail", [0, 1, 2])
+def test_a_tiffs_thumbnail_is_no_frame(tmp_path, thumbnail):
+    pages = [(pillow(1), 0), (pillow(2), 0)]
+    pages.insert(thumbnail, (pillow(9).resize((24, 16)), 1))
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for page, kind in pages:
+            page.save(file, "TIFF", tiffinfo={254: kind})
+            file.newFrame()
+    assert [(frame.index, number_in(frame)) for frame in read(tmp_path / "a.tif")[0]] == [(0, 1), (1, 2)]
+    assert number_in(only_frame(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression"), [("u1", "raw"), ("<u2", "raw"), ("<u2", "tiff_lzw"), (">u2", "raw")]
+)
+def test_a_tiff_with_white_as_zero_is_not_inverted(tmp_path, kind, compression):
+    grey, path = picture(5)[..., 2:], tmp_path / "a.tif"
+    stored = ((255 - grey[..., 0].astype(int)) * (np.iinfo(kind).max // 255)).astype(kind)
+    Image.fromarray(stored).save(path, compression=compression)
+    entry = ">HHIH" if kind == ">u2" else "<HHIH"
+    black_is_zero, white_is_zero = (struct.pack(entry, 262, 3, 1, value) for value in (1, 0))
+    path.write_bytes(path.read_bytes().replace(black_is_zero, white_is_zero))
+    assert (only_frame(path).image == grey).all()
+
+
+@pytest.mark.parametrize(("bits", "stated"), [(10, 1023), (12, 4095), (10, 65535), (16, 65535)])
+@pytest.mark.parametrize("magic", ["P2", "P3", "P5", "P6"])
+def test_deep_ppm_and_pgm_read_as_their_eight_bit_twins(tmp_path, magic, bits, stated):
+    twin = picture(5) if magic in ("P3", "P6") else picture(5)[..., 2:]
+    deep = np.round(twin[..., ::-1] * ((2**bits - 1) / 255)).astype(">u2")
+    body = deep.tobytes() if magic > "P4" else " ".join(map(str, deep.ravel())).encode() + b"\n"
+    (tmp_path / "a.ppm").write_bytes(f"{magic}\n# 1 comment\n96 64\n{stated}\n".encode() + body)
+    assert (only_frame(tmp_path / "a.ppm").image == twin).all()
+
+
+def test_a_bmp_whose_fourth_byte_is_zero_is_opaque(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.bmp"), np.dstack([picture(), np.zeros((64, 96), np.uint8)]))
+    assert (only_frame(tmp_path / "a.bmp").image == picture()).all()
+
+
 DAMAGE = {
     "empty": lambda data: b"",
     "text": lambda data: b"<html>404</html>",
@@ -154,7 +194,7 @@ def test_a_vast_picture_is_refused_within_a_memory_cap(tmp_path, side):
     (tmp_path / "vast.png").write_bytes(data)
     script = """
 import resource, sys
-import lampi.sources.pictures
+import lampi.sources.folders
 from lampi.sources.opening import open_source
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 100 * 2**20,) * 2)

@@ -1,4 +1,7 @@
+from fractions import Fraction
+
 import av
+import cv2
 import numpy as np
 import pytest
 from footage import looks_like, number_in, picture, read, write_video
@@ -163,6 +166,52 @@ def test_a_file_that_is_no_video_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(lampi.InputError, match=f"cannot read .*{name}: it is not a video"):
         open_source(tmp_path / name)
+
+
+@pytest.mark.parametrize("codec", ["rawvideo", "ffv1", "huffyuv"])
+def test_a_fourth_byte_of_zero_is_padding_but_real_transparency_is_kept(tmp_path, codec):
+    alphas = np.zeros((2, 64, 96), np.uint8)
+    alphas[1, :, 10:] = 255
+    images = [np.dstack([picture(), alpha]) for alpha in alphas]
+    (padded, masked), _ = read(write_video(tmp_path / "a.avi", codec=codec, pix_fmt="bgra", images=images))
+    assert (padded.image == picture()).all() and padded.visible is None
+    assert np.array_equal(masked.visible, alphas[1] > 0)
+
+
+@pytest.mark.parametrize(("name", "turn"), [("a.mp4", 0), ("a.mp4", 90), ("a.mkv", 0), ("a.ts", 0)])
+@pytest.mark.parametrize("aspect", [Fraction(4, 3), Fraction(3, 4)])
+def test_circles_stay_round_when_pixels_are_not_square(tmp_path, name, turn, aspect):
+    circle = cv2.circle(np.zeros((96, 96, 3), np.uint8), (48, 48), 30, (255, 255, 255), -1)
+    images = [cv2.resize(circle, (int(96 / aspect), 96))] * 3
+    path = write_video(tmp_path / name, images=images, turn=turn, tags={"sample_aspect_ratio": aspect})
+    assert looks_like(read(path)[0][0], circle, 6)
+
+
+@pytest.mark.parametrize(
+    ("size", "tags", "weights"),
+    [
+        ((1280, 720), {}, (0.2126, 0.0722)),
+        ((1280, 720), {"colorspace": 6}, (0.299, 0.114)),
+        ((720, 576), {}, (0.299, 0.114)),
+        ((720, 576), {"colorspace": 1}, (0.2126, 0.0722)),
+    ],
+)
+def test_untagged_video_is_bt709_if_it_is_hd(tmp_path, size, tags, weights):
+    (red, green, blue), (of_red, of_blue) = np.array([200, 90, 60]) / 255, weights
+    luma = of_red * red + of_blue * blue + (1 - of_red - of_blue) * green
+    yuv = 16 + 219 * luma, 128 + 112 * (blue - luma) / (1 - of_blue), 128 + 112 * (red - luma) / (1 - of_red)
+    planes = np.repeat(np.round(yuv).astype(np.uint8), np.array([4, 1, 1]) * size[0] * size[1] // 4)
+    (frame,), _ = read(
+        write_video(tmp_path / "a.mp4", images=[planes.reshape(-1, size[0])], tags=tags | {"height": size[1]})
+    )
+    assert frame.image[100, 100] == pytest.approx([60, 90, 200], abs=3)
+
+
+@pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
+def test_hdr_is_refused_by_name(tmp_path, transfer, name):
+    path = write_video(tmp_path / "a.mp4", 2, "libx265", "yuv420p10le", tags={"color_trc": transfer})
+    with pytest.raises(lampi.InputError, match=f"a.mp4.*HDR.*{name}"):
+        open_source(path)
 
 
 def test_tags_that_are_not_utf8_do_no_harm(tmp_path):

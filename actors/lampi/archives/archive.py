@@ -5,9 +5,8 @@ import glob
 import hashlib
 import json
 import os
-import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,9 @@ from lampi.files import StrPath, replacing
 from lampi.formats import toml
 from lampi.results.file import SEPARATORS
 from lampi.runs.scenario import Scenario
-from lampi.sources.opening import is_camera
-from lampi.sources.pictures import listed, pictures_in
+from lampi.sources.addresses import is_live
+from lampi.sources.folders import pictures_in, sources_in
 
-_VIDEO = re.compile(r"\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|m2?ts|ts|wmv|flv|ogv|mxf|dv|3gp)", re.IGNORECASE)
 _SAMPLED_BYTES = 2**20
 
 
@@ -37,27 +35,6 @@ class Outcome:
     error: str | None = None
     reused: bool = False
     """Whether an earlier run had already finished it."""
-
-
-def sources_in(sources: Iterable[StrPath]) -> list[Path]:
-    """Each source once. A folder with no pictures stands for the videos and folders of pictures below it."""
-    found: dict[Path, Path] = {}
-    for source in map(Path, sources):
-        below = list(_below(source)) if source.is_dir() else []
-        for path in below or [source]:
-            found.setdefault(path.resolve(), path)
-    return list(found.values())
-
-
-def _below(folder: Path) -> Iterator[Path]:
-    if not os.access(folder, os.R_OK) or pictures_in(folder):  # one that cannot be read fails in its turn
-        yield folder
-        return
-    for path in listed(folder):
-        if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):  # a link may lead back up
-            yield from _below(path)
-        elif _VIDEO.fullmatch(path.suffix):
-            yield path
 
 
 def run_archive(
@@ -80,8 +57,10 @@ def run_archive(
     The other options are those of `Scenario.run`.
     """
     paths = sources_in([sources] if isinstance(sources, str | os.PathLike) else sources)
-    if options.get("live") or options.get("evidence") or any(map(is_camera, paths)):
-        raise InputError("a camera, live pacing and outside evidence each need a run with one source")
+    if options.get("live") or options.get("evidence") or any(map(is_live, paths)):
+        raise InputError(
+            "a camera or stream, live pacing and outside evidence each need a run with one source"
+        )
     scenario.run((), **options)  # checks the options and the plugins once, not once a source
     joined = Path(results) if results and Path(results).suffix.lower() in (".jsonl", *SEPARATORS) else None
     parts = (traces or joined.with_name(f"{joined.stem}-parts")) if joined else results or traces

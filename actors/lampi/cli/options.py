@@ -17,7 +17,7 @@ Sources = Annotated[
     list[str] | None,
     Option(
         "--source",
-        help="A video, folder, image or camera number; may be repeated. Default: the scenario's own.",
+        help="A video, folder, image, camera or stream; may be repeated. Default: the scenario's own.",
     ),
 ]
 MoreSources = Annotated[

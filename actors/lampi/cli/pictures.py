@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from lampi.errors import InputError
 from lampi.results.result import Result
 from lampi.sensing.frame import Frame, Pixels
-from lampi.sources.opening import is_camera, open_source
+from lampi.sources.addresses import is_live
+from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
 from lampi.sources.source import Skipped
 from lampi.store.reader import TraceReader
@@ -18,8 +19,8 @@ class SourcePictures:
     """Call it with a result to get that frame's picture. It is quickest when frames are asked in order."""
 
     def __init__(self, source: str, trace: TraceReader) -> None:
-        if is_camera(source):
-            raise InputError("a camera cannot show earlier frames again; give a video, folder or image")
+        if is_live(source):
+            raise InputError("a live source cannot show earlier frames again; give a video, folder or image")
         self._source = source
         self._reading = Reading(bit_depth=trace.header.get("options", {}).get("bit_depth"))
         self._lock = threading.Lock()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import sys
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -52,8 +53,10 @@ def run(
 
     With several sources, or a folder of videos, --trace names a folder and finished work is skipped.
     """
-    from lampi.archives.archive import recipe_of, run_archive, sources_in
+    from lampi.archives.archive import recipe_of, run_archive
     from lampi.cli.run_view import show_outcome, show_run, show_summary
+    from lampi.files import printable
+    from lampi.sources.folders import sources_in
 
     if no_trace and trace:
         raise InputError("give either --trace or --no-trace")
@@ -78,7 +81,8 @@ def run(
         "backend": backend,
     }
     stem = re.sub(r"[^\w-]+", "-", loaded.name)
-    if sources and (len(sources) > 1 or scheduler or sources_in(sources) != [Path(sources[0])]):
+    found = sources_in(sources, lambda note: print(printable(f"lampi: {note}"), file=sys.stderr))
+    if sources and (len(sources) > 1 or scheduler or found != [Path(sources[0])]):
         # The same command finds the same folder again; another network or option gets its own.
         traces = None if no_trace else trace or Path("traces", f"{stem}-{recipe_of(loaded, chosen)[:8]}")
         if traces:

@@ -14,7 +14,7 @@ from lampi.experiments.cache import measured, remembered
 from lampi.learning.progress import tracked
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
-from lampi.sources.opening import is_camera
+from lampi.sources.addresses import is_live
 
 
 @attrs.frozen
@@ -34,8 +34,8 @@ class Clip:
 
     @classmethod
     def of(cls, source: Any, stills: bool, options: Mapping[str, Any]) -> "Clip":
-        if is_camera(source):
-            raise InputError("a camera's frames have no labels; record them first")
+        if is_live(source):
+            raise InputError("the frames of a camera or stream have no labels; record them first")
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
         timed = not (stills or (name and Path(name).is_dir() and "fps" not in options))
         return cls(name, stills, timed, {**options, "stills": not timed})

@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from lampi.archives.archive import sources_in
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import SEQUENCE, LabelFile, Labels
@@ -21,6 +20,7 @@ from lampi.model.rules import Values
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
+from lampi.sources.folders import sources_in
 from lampi.tables.cases import Cases, Ints
 
 
@@ -129,7 +129,8 @@ def observe(
     """
     if not isinstance(scenario, Scenario):
         raise InputError(f"frames are measured by a lampi.Scenario, got {scenario!r:.60}")
-    paths = sources_in(_paths(source))
+    notes: list[str] = []
+    paths = sources_in(_paths(source), notes.append)
     tables = _paths(labels) or ([] if labels is None else [labels])
     files = [LabelFile(table, scenario) for table in tables]
     options = {name: value for name, value in options.items() if value is not None}
@@ -145,7 +146,7 @@ def observe(
         clips = measure_many(wider, clips, cache, workers, scheduler)
     else:
         clips = [measure_one(wider, paths[0] if paths else source, clips[0], cache)]
-    notes = _troubles(clips)
+    notes += _troubles(clips)
     for at, file in enumerate(files):
         part = slice(None) if len(files) == 1 else slice(at, at + 1)
         clips[part], unmatched = file.assign(clips[part])

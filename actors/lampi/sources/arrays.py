@@ -67,7 +67,7 @@ class Arrays(Recording):
 
 def _pixels(item: Any) -> NDArray[Any]:
     if isinstance(item, str | os.PathLike):
-        from lampi.sources.pictures import read_picture
+        from lampi.sources.folders import read_still  # arrays alone need no decoder
 
-        return read_picture(Path(item))
+        return read_still(Path(item))
     return as_pixels(item)

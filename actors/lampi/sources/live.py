@@ -1,47 +1,16 @@
-"""Cameras, and other sources that are paced like one. A slow reader gets the newest frame."""
+"""Pacing a source like a camera, so that a slow reader always gets the newest frame."""
 
 import collections
 import threading
 from collections.abc import Iterator
-from time import perf_counter, sleep
+from time import perf_counter
 
 import attrs
-import cv2
 
-from lampi.errors import InputError, LampiError
 from lampi.sensing.frame import Frame
 from lampi.sources.source import Skipped, Source
 
 _REMEMBERED = 256
-_CAMERA_PATIENCE = 10.0  # seconds without a frame
-_RETRY_AFTER = 0.01
-_SILENT = 0  # OpenCV's LOG_LEVEL_SILENT
-
-
-def camera_images(number: int) -> Iterator[object]:
-    """Opens the camera at once, and releases it when the iterator is dropped."""
-    logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has setLogLevel at its top level
-    level = logging.setLogLevel(_SILENT)  # otherwise every backend that is tried prints a complaint
-    capture = cv2.VideoCapture(number)
-    logging.setLogLevel(level)
-    if not capture.isOpened():
-        raise InputError(f"cannot open camera {number}; is it connected, and free?")
-    return _captured(capture, number)
-
-
-def _captured(capture: cv2.VideoCapture, number: int) -> Iterator[object]:
-    try:
-        latest = perf_counter()
-        while perf_counter() - latest < _CAMERA_PATIENCE:
-            arrived, image = capture.read()
-            if arrived:
-                yield image
-                latest = perf_counter()
-            else:
-                sleep(_RETRY_AFTER)
-        raise LampiError(f"camera {number} has sent no frame for {_CAMERA_PATIENCE:g} s")
-    finally:
-        capture.release()
 
 
 class Live(Source):

@@ -1,6 +1,5 @@
 """Choosing the reader for whatever the user calls a source."""
 
-import numbers
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,22 +9,24 @@ import numpy as np
 
 from lampi.errors import InputError
 from lampi.sensing.frame import Frame
+from lampi.sources.addresses import is_live
 from lampi.sources.arrays import Arrays
-from lampi.sources.live import Live, camera_images
+from lampi.sources.live import Live
 from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 
 
 def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> Source:
-    """Open a video, folder, picture, camera number, array, or any iterable of arrays, paths or `Frame`s.
+    """Open a video, folder, picture, camera, stream, array, or an iterable of arrays, paths or `Frame`s.
 
     `first` is the frame number at which a resumed run continues.
     """
     span, fps, bit_depth, live = reading.span(first), reading.fps, reading.bit_depth, reading.live
     opened: Source
-    if is_camera(source):
-        opened, live = Arrays(camera_images(int(source)), span, None, bit_depth, live=True), True
-        opened.name = f"camera {source}"
+    if is_live(source):
+        from lampi.sources.feeds import Feed
+
+        opened, live = Feed(source, span, bit_depth), True
     elif isinstance(source, str | os.PathLike):
         opened = _open_path(Path(source), span, fps, bit_depth)
     else:
@@ -33,30 +34,33 @@ def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> So
     return Live(opened) if live else opened
 
 
-def is_camera(source: object) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source).isdecimal() and not Path(source).exists()
-    return isinstance(source, numbers.Integral)
-
-
 def _open_path(path: Path, span: Span, fps: float | None, bit_depth: int | None) -> Source:
-    from lampi.sources.pictures import Pages, Pictures, is_picture, listed, pictures_in
+    # The decoders are imported here, so that a run on arrays does not wait for them to load.
+    from lampi.sources.dicom import is_dicom, open_dicom, require_pydicom
+    from lampi.sources.folders import Folder, listed, pictures_in, sources_in
+    from lampi.sources.pictures import Pages, is_picture
+    from lampi.sources.video import Video
 
     if path.is_dir():
         if paths := pictures_in(path):
-            return Pictures(path.resolve().name, paths, span, fps or DEFAULT_FPS, bit_depth)
-        others = [other.name for other in listed(path)]
-        raise InputError(
-            f"the folder {path} " + (f"has no pictures; it has {others[0]!r}" if others else "is empty")
-        )
+            if (first := sources_in([path])[0]) != path:
+                raise InputError(
+                    f"the folder {path} holds sources such as {first.name!r}; name one, or use run_archive"
+                )
+            return Folder(path.resolve().name, paths, span, fps or DEFAULT_FPS, bit_depth)
+        others = listed(path)
+        if any(map(is_dicom, others)):
+            require_pydicom()
+        problem = f"has no pictures; it has {others[0].name!r}" if others else "is empty"
+        raise InputError(f"the folder {path} {problem}")
     if not path.is_file():
         raise InputError(
             f"cannot read {path}: " + ("not a regular file" if path.exists() else "no such file or folder")
         )
+    if is_dicom(path):
+        return open_dicom(path, span, fps, bit_depth)
     if is_picture(path):
         return Pages(path, span, fps or DEFAULT_FPS, bit_depth)
-    from lampi.sources.video import Video
-
     return Video(path, span, fps, bit_depth)
 
 

@@ -1,7 +1,9 @@
-"""Picture files: one, the pages of one, or a folder of them."""
+"""Picture files, and sources whose frames can be read in any order."""
 
+import abc
 import contextlib
 import io
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,10 +11,10 @@ from typing import Any
 
 import av
 import cv2
-import natsort
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
+from PIL.JpegImagePlugin import JpegImageFile
 
 from lampi.errors import InputError, TooLarge
 from lampi.sensing.frame import Frame
@@ -22,37 +24,35 @@ from lampi.sources.source import Recording, Skipped, Span
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm"}
 _MOST_BYTES = 8 * MOST_PIXELS + 2**20
+_Tag = ExifTags.Base
+_WHITE_IS_ZERO, _REDUCED, _REDUCED_OR_MASK = 0, 2, 0b101  # values of TIFF tags
 _JPEG_END = b"\xff\xd9"
 _DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, IndexError, struct.error, cv2.error)
+
+# Pillow opens a 16-bit TIFF in which white is zero only if it is little-endian. This adds big-endian.
+TiffImagePlugin.OPEN_INFO.setdefault((b"MM", _WHITE_IS_ZERO, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
 
 
 def is_picture(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def listed(folder: Path) -> list[Path]:
-    """The entries of the folder that are not hidden, in natural order: 1, 2, 10."""
-    shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    return natsort.natsorted(shown, key=lambda path: path.name, alg=natsort.ns.IGNORECASE | natsort.ns.PATH)
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    return [path for path in listed(folder) if is_picture(path) and not path.is_dir()]
-
-
 class Pictures(Recording):
-    """One frame per file, at `fps` frames per second."""
+    """Frames that are read one by one, at `fps` frames per second. `paths` has the file of each frame."""
 
     def __init__(
         self, name: str, paths: Sequence[Path], span: Span, fps: float, bit_depth: int | None
     ) -> None:
         self._paths, self._fps = paths, fps
-        self._indices = span.indices(len(paths), fps)
+        self._indices = [index for index in range(len(paths)) if span.takes(index, self._time(index))]
         self._depth = Depth(bit_depth, self._samples())
         super().__init__(name, span, len(self._indices))
 
-    def _pixels(self, index: int) -> NDArray[Any]:
-        return read_picture(self._paths[index])
+    @abc.abstractmethod
+    def _pixels(self, index: int) -> NDArray[Any]: ...
+
+    def _time(self, index: int) -> float:
+        return index / self._fps
 
     def _samples(self) -> Iterator[NDArray[Any]]:
         for index in spread(len(self._paths)):
@@ -63,7 +63,7 @@ class Pictures(Recording):
         for index in self._indices:
             name = self._paths[index].name
             try:
-                yield self._depth.frame(self._pixels(index), index=index, time=index / self._fps, source=name)
+                yield self._depth.frame(self._pixels(index), index=index, time=self._time(index), source=name)
             except InputError as error:
                 yield Skipped(index, name, str(error))
 
@@ -74,23 +74,37 @@ class Pages(Pictures):
     def __init__(self, path: Path, span: Span, fps: float, bit_depth: int | None) -> None:
         try:
             with _opened(path) as (self._picture, self._data):
-                # The later pictures in a camera's JPEG are previews.
-                count = 1 if self._picture.format == "MPO" else getattr(self._picture, "n_frames", 1)
+                self._pages = _pages(self._picture)
         except InputError as error:
             raise type(error)(f"cannot read {path}: {error}") from None
-        super().__init__(path.name, [path] * count, span, fps, bit_depth)
+        super().__init__(path.name, [path] * len(self._pages), span, fps, bit_depth)
 
     def _pixels(self, index: int) -> NDArray[Any]:
-        if len(self._paths) == 1:
-            return super()._pixels(index)
         with _decoding():
-            self._picture.seek(index)
-            return _decoded(self._picture, self._data)
+            return _decoded(self._picture, self._data, self._pages[index])
 
 
 def read_picture(path: Path) -> NDArray[Any]:
     with _opened(path) as (picture, data):
-        return _decoded(picture, data)
+        return _decoded(picture, data, _pages(picture)[0])
+
+
+def _pages(picture: Any) -> Sequence[int]:
+    """The pages that are frames, and not previews of one."""
+    if picture.format == "MPO":  # the later pictures in a camera's JPEG are previews
+        return [0]
+    pages = range(getattr(picture, "n_frames", 1))
+    if picture.format != "TIFF":
+        return pages
+    whole = []
+    for page in pages:
+        picture.seek(page)
+        tags = picture.tag_v2
+        if not (
+            tags.get(_Tag.NewSubfileType, 0) & _REDUCED_OR_MASK or tags.get(_Tag.SubfileType) == _REDUCED
+        ):
+            whole.append(page)
+    return whole or pages
 
 
 @contextlib.contextmanager
@@ -130,21 +144,28 @@ def _identified(data: bytes) -> Image.Image:
     raise InputError(f"it is not a picture in a known format ({', '.join(_FORMATS)})")
 
 
-def _decoded(picture: Any, data: bytes) -> NDArray[Any]:
+def _decoded(picture: Any, data: bytes, page: int) -> NDArray[Any]:
+    picture.seek(page)
     check_size(*picture.size)
     if picture.format in ("JPEG", "MPO"):
-        _check_jpeg(picture, data)
-    pixels = _deep_colour(picture, data)
+        check_jpeg(data)
+    pixels = _deep_pixels(picture, data)
     if pixels is None:
         pixels = pillow_pixels(picture)
+    if picture.format == "TIFF" and picture.tag_v2.get(_Tag.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        pixels = ~pixels if picture.mode.startswith("I;16") else pixels  # Pillow inverts only up to 8 bits
+    if picture.format == "BMP" and pixels.shape[2] == 4 and not pixels[..., 3].any():
+        pixels = pixels[..., :3]  # the fourth byte is only padding
     # Both TIFF decoders turn the picture themselves.
-    orientation = None if picture.format == "TIFF" else picture.getexif().get(ExifTags.Base.Orientation)
+    orientation = None if picture.format == "TIFF" else picture.getexif().get(_Tag.Orientation)
     return _upright(as_pixels(pixels), orientation)
 
 
-def _check_jpeg(picture: Any, data: bytes) -> None:
+def check_jpeg(data: bytes) -> None:
     """Pillow silently fills in what it cannot decode. FFmpeg reports it, and is quick at an eighth size."""
-    if data.find(_JPEG_END, picture.fp.tell()) < 0:  # Pillow has read as far as the compressed pixels
+    header = io.BytesIO(data)
+    JpegImageFile(header)  # reads as far as the compressed pixels, past any thumbnail with an end of its own
+    if data.find(_JPEG_END, header.tell()) < 0:
         raise ValueError("its end is missing")
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options = {"err_detect": "explode", "lowres": "3"}
@@ -156,16 +177,20 @@ def _check_jpeg(picture: Any, data: bytes) -> None:
             raise ValueError("part of it cannot be decoded") from None
 
 
-def _deep_colour(picture: Any, data: bytes) -> NDArray[Any] | None:
-    """The pixels of a 16-bit colour picture, or None for any other picture.
+def _deep_pixels(picture: Any, data: bytes) -> NDArray[Any] | None:
+    """The pixels of a 16-bit colour picture or a deep PPM or PGM, or None for any other picture.
 
     Pillow keeps only the high byte of such pixels, so a picture that uses 10 of the bits would be black.
     """
+    white, is_colour = 65535, len(picture.getbands()) > 1
     if picture.format == "PNG":
-        deep = data[24] == 16  # the bit depth in the header
+        deep = is_colour and data[24] == 16  # the bit depth in the header
+    elif picture.format == "PPM" and picture.mode in ("RGB", "I"):
+        white = int(re.sub(rb"#[^\r\n]*", b"", data[:65536]).split(None, 4)[3])  # it follows the size
+        deep = white > 255
     else:
-        deep = picture.format == "TIFF" and 16 in picture.tag_v2.get(ExifTags.Base.BitsPerSample, ())
-    if not deep or len(picture.getbands()) == 1:
+        deep = is_colour and picture.format == "TIFF" and 16 in picture.tag_v2.get(_Tag.BitsPerSample, ())
+    if not deep:
         return None
     page = picture.tell()
     done, pages = cv2.imdecodemulti(
@@ -173,7 +198,7 @@ def _deep_colour(picture: Any, data: bytes) -> NDArray[Any] | None:
     )
     if not done:
         raise ValueError("it cannot be decoded")
-    return pages[0]
+    return pages[0] if white == 65535 else cv2.convertScaleAbs(pages[0], alpha=255 / white)
 
 
 def _upright(pixels: NDArray[Any], orientation: object) -> NDArray[Any]:

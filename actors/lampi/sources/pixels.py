@@ -30,14 +30,12 @@ def to_frame(array: ArrayLike, bit_depth: int | None = None, **fields: Any) -> F
     """
     pixels = as_pixels(array)
     if pixels.shape[2] in (2, 4):
-        opaque = _eight_bit(pixels[..., -1:], None)[..., 0] >= _OPAQUE
+        opaque = eight_bit(pixels[..., -1:], None)[..., 0] >= _OPAQUE
         if not opaque.all():
             # What lies under transparent pixels is arbitrary, and must not reach plugins.
-            return Frame(
-                _eight_bit(pixels[..., :-1], bit_depth) * opaque[..., None], visible=opaque, **fields
-            )
+            return Frame(eight_bit(pixels[..., :-1], bit_depth) * opaque[..., None], visible=opaque, **fields)
         pixels = pixels[..., :-1]
-    return Frame(_eight_bit(pixels, bit_depth), **fields)
+    return Frame(eight_bit(pixels, bit_depth), **fields)
 
 
 def as_pixels(array: Any) -> NDArray[Any]:
@@ -64,6 +62,17 @@ def pillow_pixels(picture: Any) -> NDArray[Any]:
         return cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA)
     coloured = picture if picture.mode == "RGB" else picture.convert("RGB")
     return cv2.cvtColor(np.asarray(coloured), cv2.COLOR_RGB2BGR)
+
+
+def square_pixels(pixels: NDArray[Any], aspect: float) -> NDArray[Any]:
+    """Change the width, as players do, of a picture whose pixels are `aspect` times as wide as high."""
+    height, width = pixels.shape[0], max(round(pixels.shape[1] * aspect), 1)
+    if width == pixels.shape[1]:
+        return pixels
+    check_size(width, height)
+    return cv2.resize(
+        pixels, (width, height), interpolation=cv2.INTER_AREA if aspect < 1 else cv2.INTER_LINEAR
+    )
 
 
 def depth_of(pixels: NDArray[Any]) -> int:
@@ -111,7 +120,8 @@ class Depth:
             self._deepest = max(self._deepest, depth_of(pixels))
 
 
-def _eight_bit(pixels: NDArray[Any], bit_depth: int | None) -> NDArray[Any]:
+def eight_bit(pixels: NDArray[Any], bit_depth: int | None) -> NDArray[Any]:
+    """Scale pixels in which white is `2**bit_depth - 1`. Those that are already bytes stay as they are."""
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
