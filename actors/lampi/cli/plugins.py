@@ -1,5 +1,6 @@
 """`lampi plugins`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -48,24 +49,29 @@ def check(
     timeout: options.Timeout = None,
 ) -> None:
     """Try a plugin on awkward frames: types, finite and repeatable values, no change to the frame, time."""
+    from lampi.cli.plugin_process import Crashed, PluginProcess
     from lampi.cli.plugin_views import print_survey, print_trials
     from lampi.errors import InputError, PluginError
-    from lampi.runs.survey import survey
-    from lampi.sensing.conformance import trials
+    from lampi.files import printable
     from lampi.sensing.registry import named_plugins
 
     if output and not source:
         raise InputError("--output saves frames from a --source; give one")
-    failed = []
-    for plugin in named_plugins(name, options.read_settings(settings)):
-        done = trials(plugin, timeout)
-        print_trials(plugin, done)
-        faults = any(trial.problems for trial in done)
-        if source and plugin.kind == "extractor":
-            found = survey(plugin, source, frames, timeout)
-            print_survey(found, output)
-            faults = faults or any(problem.plugin for problem in found.summary.problems.values())
-        if faults:
-            failed.append(plugin.name)
-    if failed:
-        raise PluginError(f"{', '.join(failed)} failed the checks")
+    chosen, failures = options.read_settings(settings), []
+    with contextlib.closing(PluginProcess(name, chosen)) as process:
+        process.try_loading()
+        for plugin in named_plugins(name, chosen):
+            try:
+                done = process.trials(plugin.name, timeout)
+                print_trials(plugin, done)
+                faults = any(trial.problems for trial in done)
+                if source and plugin.kind == "extractor":
+                    found = process.survey(plugin.name, source, frames, timeout)
+                    print_survey(found, output)
+                    faults = faults or any(problem.plugin for problem in found.summary.problems.values())
+                if faults:
+                    failures.append(f"{plugin.name} failed the checks")
+            except Crashed as crash:
+                failures.append(str(crash))
+    if failures:
+        raise PluginError(printable("; ".join(failures)))

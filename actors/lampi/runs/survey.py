@@ -10,6 +10,7 @@ import attrs
 from lampi.errors import InputError
 from lampi.loops.blocking import OwnLoop
 from lampi.runs.summary import Summary
+from lampi.sensing.conformance import Announce
 from lampi.sensing.frame import Frame
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.region import Region
@@ -30,7 +31,13 @@ class Survey:
     """A few frames, spread over the source, with the regions found in them."""
 
 
-def survey(plugin: AnyPlugin, source: Any, most: int, timeout: float | None = None) -> Survey:
+def survey(
+    plugin: AnyPlugin,
+    source: Any,
+    most: int,
+    timeout: float | None = None,
+    announce: Announce = lambda place: None,
+) -> Survey:
     found = Survey()
     with (
         contextlib.closing(open_source(source)) as frames,
@@ -42,6 +49,7 @@ def survey(plugin: AnyPlugin, source: Any, most: int, timeout: float | None = No
             if isinstance(frame, Skipped):
                 found.summary.note(frame.index, frame.event)
                 continue
+            announce(f"on frame {frame.index} of {frame.source or frames.name}")
             measured = loop.call(sensor.measure, frame)
             regions = {}
             for rank, values in enumerate(measured.candidates):

@@ -5,7 +5,7 @@ import math
 import numbers
 import time
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -31,6 +31,9 @@ _ARGUMENTS: Mapping[Any, list[Any]] = {
 }
 _MOST_COMBINATIONS = 100
 
+Announce = Callable[[str], object]
+"""It is told of each input before the plugin gets it, in words such as "on the test frame 'black'"."""
+
 
 @attrs.frozen
 class PluginTrial:
@@ -48,11 +51,13 @@ def check_plugin(plugin: AnyPlugin | str, **settings: Any) -> list[PluginTrial]:
     return done
 
 
-def trials(plugin: AnyPlugin, timeout: float | None = None) -> list[PluginTrial]:
+def trials(
+    plugin: AnyPlugin, timeout: float | None = None, announce: Announce = lambda place: None
+) -> list[PluginTrial]:
     """Call the plugin twice on each awkward input. An extractor starts afresh for the second round."""
     if plugin.kind == "relation":
-        return [_relation_trial(plugin)]
-    first, second = (list(_round(plugin, timeout)) for _ in range(2))
+        return [_relation_trial(plugin, announce)]
+    first, second = (list(_round(plugin, timeout, announce)) for _ in range(2))
     return [
         PluginTrial(again.name, again.seconds, trial.problems + _unrepeatable(outputs, repeated))
         for (trial, outputs), (again, repeated) in zip(first, second, strict=True)
@@ -75,10 +80,13 @@ def _pictures() -> Iterator[tuple[str, np.ndarray]]:
     yield "odd, 7x501", usual[:501, 400:407].copy()
 
 
-def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[PluginTrial, list[Any]]]:
+def _round(
+    plugin: AnyPlugin, timeout: float | None, announce: Announce
+) -> Iterator[tuple[PluginTrial, list[Any]]]:
     with Sensor(wire([plugin]), timeout=timeout) as sensor, OwnLoop() as loop:
         size = None
         for index, (name, pixels) in enumerate(_pictures()):
+            announce(f"on the test frame {name!r}")
             frame = Frame(pixels, index, index / 25, cut=size not in (None, pixels.shape[:2]))
             size = pixels.shape[:2]
             before = [array.copy() for array in (frame.image, frame.grey, frame.rgb)]
@@ -102,7 +110,7 @@ def _round(plugin: AnyPlugin, timeout: float | None) -> Iterator[tuple[PluginTri
             yield PluginTrial(name, seconds, tuple(dict.fromkeys(problems))), outputs
 
 
-def _relation_trial(plugin: AnyPlugin) -> PluginTrial:
+def _relation_trial(plugin: AnyPlugin, announce: Announce) -> PluginTrial:
     signature = plugin.signature
     kinds = [*signature.inputs.values(), *[signature.rest] * 2 * (signature.rest is not None)]
     samples = [[value for each in alternatives(kind) for value in _ARGUMENTS.get(each, ())] for kind in kinds]
@@ -112,8 +120,10 @@ def _relation_trial(plugin: AnyPlugin) -> PluginTrial:
         )
     problems: dict[str, str] = {}
     combinations = list(itertools.islice(itertools.product(*samples), _MOST_COMBINATIONS))
-    start = time.perf_counter()
+    seconds = 0.0
     for arguments in combinations:
+        announce(f"on the arguments {arguments}")
+        start = time.perf_counter()
         try:
             output, again = plugin(*arguments), plugin(*arguments)
             found = [*_faults(plugin.name, output, signature.returns), *_unrepeatable([output], [again])]
@@ -121,9 +131,10 @@ def _relation_trial(plugin: AnyPlugin) -> PluginTrial:
             continue
         except Exception as error:
             found = [describe_failure(error)]
+        finally:
+            seconds += (time.perf_counter() - start) / (2 * len(combinations))
         for problem in found:
             problems.setdefault(problem, f"{problem}, given {', '.join(map(repr, arguments))}")
-    seconds = (time.perf_counter() - start) / (2 * len(combinations))
     return PluginTrial(f"{len(combinations)} sets of arguments", seconds, tuple(problems.values()))
 
 
