@@ -114,7 +114,35 @@ def test_a_parzen_window_shares_a_case_between_bins(value, shares):
     assert counts(learned, "X")[0] == pytest.approx(shares)
 
 
-def test_a_histogram_does_not():
+@pytest.mark.parametrize(
+    ("tie", "edges"),
+    [
+        (0, [-20, 0.05, 20, 100]),
+        (-1, [-20, 0, 20, 100]),
+        (0.05, [-20, 0.07, 20, 100]),
+        (100.5, [0, 100.2, 200]),
+    ],
+)
+@pytest.mark.parametrize("given", [True, False])
+def test_tied_values_stay_in_their_bin(tie, edges, given):
+    cases = {"A": ["no"] * 100 + ["yes"] * 100, "X": [tie] * 100 + list(np.linspace(0.1, 100, 100))}
+    learned = measuring(edges if given else 5).fit(cases)
+    assert counts(learned, "X")[1].max() == 100
+    assert learned.query({"X": 10.0})["A"]["yes"] > 0.9
+
+
+def test_whole_numbers_and_chance_ties_merge_exactly():
+    random = np.random.default_rng(0)
+    values = np.concatenate([random.normal(2, 1, 600).round(3), random.integers(5, size=9)])
+    cases = {"A": random.choice(["yes", "no"], len(values)), "X": random.permutation(values)}
+    network = measuring([-3, 1.5, 2.5, 7])
+    halves = [network.fit({name: each[half::2] for name, each in cases.items()}) for half in (0, 1)]
+    whole = counts(network.fit(cases), "X")
+    assert counts(lampi.merge(*halves), "X") == pytest.approx(whole)
+    assert whole != pytest.approx(counts(network.fit(cases, density="histogram"), "X"), abs=1)
+
+
+def test_a_histogram_spreads_nothing():
     learned = measuring([0, 1, 2]).fit({"A": ["yes"], "X": [1.01]}, density="histogram")
     assert counts(learned, "X")[0].tolist() == [0, 1]
 

@@ -31,23 +31,37 @@ class Learned(Report):
     def parts(self) -> Iterator[RenderableType | str]:
         fit = self.fit
         if len(fit.counted) <= _MOST_ROWS:
-            rows = ([name, self._way(name), f"{cases:,.0f}"] for name, cases in fit.counted.items())
-            yield table(["table", "learned by", "cases"], rows, text_columns=2)
+            rows = (
+                [name, self._way(name), f"{cases:,}", f"{fit.inferred[name]:,}"]
+                for name, cases in fit.counted.items()
+            )
+            yield table(["table", "learned by", "labelled cases", "inferred cases"], rows, text_columns=2)
             yield ""
         yield f"Read {fit.cases:,} cases and learned {len(fit.counted):,} tables."
+        if inferred := sum(map(bool, fit.inferred.values())):
+            fewest = min(fit.counted, key=fit.counted.__getitem__)
+            yield (
+                f"{inferred:,} of them rest on inferred states; "
+                f"{fewest} has the fewest labelled cases, {fit.counted[fewest]:,}."
+            )
         if fit.histories:
             yield f"EM took {max(map(len, fit.histories))} iterations."
-        if fit.links:
-            yield f"Learned the rates of change of {', '.join(fit.links)}."
+        for name, steps in fit.links.items():
+            yield (
+                f"Learned the rates of change of {name} from {steps.pairs:,} pair(s) of successive labelled "
+                f"frames, with {steps.changes:,} change(s). No frame was inferred for them."
+            )
+        if kept := [name for name, node in fit.model.nodes.items() if node.link and name not in fit.links]:
+            yield f"These links in time were not learned, and stay as they were: {parameters.listed(kept)}."
         yield from (f"Note: {note}." for note in (*fit.gaps(), *self.notes))
 
     def _way(self, name: str) -> str:
-        node = self.fit.model.nodes[name]
-        if name in self.fit.hidden:
+        fit, node = self.fit, self.fit.model.nodes[name]
+        if name in fit.hidden:
             return "inference: it is hidden"
-        return (
-            "counting" if node.bins is None else f"counting in {len(node.states) - bool(node.nothing)} bins"
-        )
+        ways = {"counting": fit.counted[name], "EM" if fit.histories else "inference": fit.inferred[name]}
+        way = " and ".join(way for way, cases in ways.items() if cases)
+        return way if node.bins is None else f"{way} in {len(node.states) - bool(node.nothing)} bins"
 
 
 def learn(

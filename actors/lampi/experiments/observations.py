@@ -10,9 +10,10 @@ import numpy as np
 
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.experiments.clips import Clip, measure_many, measure_one
-from lampi.experiments.labels import SEQUENCE, LabelFile, Labels
+from lampi.experiments.labels import LabelFile, Labels
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
+from lampi.learning.groups import coarsest, grouping_names, identifiers
 from lampi.learning.parameters import listed
 from lampi.model.feature import spelled
 from lampi.model.node import Node
@@ -21,7 +22,7 @@ from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.folders import sources_in
-from lampi.tables.cases import Cases, Ints
+from lampi.tables.cases import Cases
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -84,16 +85,22 @@ class Observations:
         measured = [
             _measured(node, [row[1] for row in rows]) for node in model.nodes.values() if node.feature
         ]
+        names = grouping_names(dict.fromkeys(name for frame in frames for name in frame.labels))
+        columns = {name: [frame.labels.get(name, "") for frame in frames] for name in names}
+        read = [*model.nodes, *(how.name for how in scenario.labels.values() if isinstance(how, Column))]
+        columns_and_sources = {**identifiers(columns, read), **self._sources()}
         return Dataset(
             Cases.side_by_side(len(rows), measured).rekeyed(model.for_copies),
             Cases.side_by_side(len(rows), labels).rekeyed(model.for_copies),
             np.repeat(np.arange(len(frames)), [len(frame.candidates) for frame in frames]),
             np.array([frame.elapsed for frame in frames], float),
-            self._sequences(),
+            *coarsest(columns_and_sources, np.array([bool(frame.labels) for frame in frames])),
         )
 
-    def _sequences(self) -> Ints | None:
-        """Number the sequences: by a label column, or else by source, or by the cuts in a lone source."""
+    def _sources(self) -> dict[str, list[str]]:
+        """A column that names each frame's source, or its shot between the cuts of a lone source."""
+        if len(self.clips) == 1 and not self.clips[0].timed:
+            return {}
         names = []
         for at, clip in enumerate(self.clips):
             follows = any(frame.elapsed is not None for frame in clip.measurements)
@@ -101,10 +108,8 @@ class Observations:
             cuts = 0
             for frame in clip.measurements:
                 cuts += parted_at_cuts and frame.elapsed is None
-                names.append(frame.labels.get(SEQUENCE) or f"\0{at} {cuts}")
-        distinct, sequences = np.unique(names, return_inverse=True)
-        lone_folder = len(distinct) == 1 and not self.clips[0].timed
-        return None if lone_folder or len(distinct) == len(names) else sequences
+                names.append(f"{at} {cuts}")
+        return {"shot" if len(self.clips) == 1 else "source": names}
 
 
 def observe(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 from rich.console import RenderableType
 
 from lampi.errors import InputError
@@ -13,6 +14,7 @@ from lampi.learning.binning import BINS
 from lampi.learning.columns import nodes_for
 from lampi.learning.dependence import Thresholds
 from lampi.learning.options import LearningOptions
+from lampi.learning.prediction import grouping
 from lampi.learning.refinement import Decision, Proposals, Refiner, Subtree
 from lampi.learning.remedies import Pair
 from lampi.model.node import Node
@@ -26,6 +28,8 @@ class Refined(Report):
 
     network: Network
     subtrees: list[Subtree]
+    grouping: str
+    """A sentence that says which cases were kept in one fold."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -33,7 +37,11 @@ class Refined(Report):
         return [each for subtree in self.subtrees for each in subtree.decisions if each.chosen.kind != "none"]
 
     def as_record(self) -> dict[str, Any]:
-        return {"subtrees": list(map(attrs.asdict, self.subtrees)), "notes": self.notes}
+        return {
+            "subtrees": list(map(attrs.asdict, self.subtrees)),
+            "grouping": self.grouping,
+            "notes": self.notes,
+        }
 
     def parts(self) -> Iterator[RenderableType | str]:
         for subtree in self.subtrees:
@@ -48,6 +56,7 @@ class Refined(Report):
             yield "\nNo labels at or above this node can judge a remedy.\n" if subtree.unscored else ""
             for decision in subtree.decisions:
                 yield from _decision(decision)
+        yield self.grouping
         changes = "; ".join(change.chosen.description for change in self.changes)
         yield f"Changes: {changes}." if changes else "The structure is unchanged."
         yield from (f"Note: {note}." for note in self.notes)
@@ -112,7 +121,10 @@ def refine(
     protected = model.for_copies(dict.fromkeys([model.subject, *read_by_rules]))
     refiner = Refiner(model.split, found, chosen, Thresholds(rho, tau), folds, proposals, protected)
     refined, subtrees = refiner.run()
-    return Refined(Network.of(rejoined(refined, model)), subtrees, data.notes if are_frames(data) else ())
+    labelled = found.truth.code(model.split.subject)[found.truest(model.split.subject)] >= 0
+    grouped = grouping(found, labelled if labelled.any() else np.ones_like(labelled))
+    notes = data.notes if are_frames(data) else ()
+    return Refined(Network.of(rejoined(refined, model)), subtrees, grouped, notes)
 
 
 def _cause(given: Node | str, data: Any) -> Node | str:

@@ -50,6 +50,8 @@ class Evaluation(Report):
     """"right:STATE" for each state, "balanced_error", "accuracy", "brier", "log_loss" and, for frames with
     a labelled place, "on_target" and "location_error"."""
     folds: int
+    grouping: str
+    """A sentence that says which cases were kept together, in the folds and for the intervals."""
     worst: Sequence[Miss]
     notes: tuple[str, ...] = ()
     replayed_as: Sequence[str] = ()
@@ -64,7 +66,7 @@ class Evaluation(Report):
 
     @property
     def total_square_error(self) -> float:
-        """Equation 24."""
+        """The sum of the cases' Brier scores, which for two states is equation 24."""
         return self["brier"] * len(self.truth)
 
     def commands(self) -> list[tuple[str, str]]:
@@ -89,6 +91,7 @@ class Evaluation(Report):
             "states": self.states,
             "cases": len(self.truth),
             "folds": self.folds,
+            "grouping": self.grouping,
             "figures": {name: attrs.asdict(figure) for name, figure in self.figures.items()},
             "total_square_error": self.total_square_error,
             "confusion": self.confusion.tolist(),
@@ -106,7 +109,8 @@ class Evaluation(Report):
             if self.folds
             else "with the network's tables as they are"
         )
-        yield f"{self.node} on {len(self.truth):,} labelled cases, {how}\n"
+        yield f"{self.node} on {len(self.truth):,} labelled cases, {how}"
+        yield f"{self.grouping}\n"
         yield table(["score", "value", "95% interval", "cases"], map(_figure_row, self.figures.items()))
         yield f"\nTotal square error {self.total_square_error:.4g}\n"
         if len(self.states) <= _MOST_STATES_CONFUSED:

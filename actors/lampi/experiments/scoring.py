@@ -11,9 +11,11 @@ from lampi.experiments.score_report import Evaluation, Miss
 from lampi.experiments.subjects import are_frames, dataset, model_of
 from lampi.learning import scores
 from lampi.learning.dataset import Dataset
+from lampi.learning.forgetting import edges_learned_from, forgotten
 from lampi.learning.options import LearningOptions
-from lampi.learning.prediction import folds_of, held_out, predicted
-from lampi.learning.training import train
+from lampi.learning.prediction import folds_of, grouping, held_out, predicted
+from lampi.learning.training import teaching_rows, train
+from lampi.model.bins import Bins
 from lampi.model.model import TARGET, Model
 from lampi.model.table import Floats
 from lampi.sensing.region import Region
@@ -56,15 +58,17 @@ def evaluate(
     if folds:
         homes = folds_of(found, scored.name, folds)
         folds = int(homes.max()) + 1
-        beliefs, rows = held_out(lambda part: train(model, part, chosen).model, found, scored.name, homes)
+        start = _start_of_folds(model, found, chosen)
+        beliefs, rows = held_out(lambda part: train(start, part, chosen).model, found, scored.name, homes)
     else:
         beliefs, rows = predicted(model, found, scored.name)
+    grouped = grouping(found, truth >= 0)
     beliefs, truth, rows = beliefs[frames], truth[frames], rows[frames]
 
     places = {}
     if are_frames(data) and given.target and scored.name == model.subject:
         places = _location_errors(data, found, frames, rows)
-    unit = scores.units(None if found.sequence is None else found.sequence[frames], len(frames))
+    unit = scores.units(None if found.group is None else found.group[frames], len(frames))
     in_truth = scores.belief_in_truth(beliefs, truth)
     misses = [
         Miss(
@@ -81,9 +85,20 @@ def evaluate(
         truth,
         scores.figures(beliefs, truth, scored.states, unit, places),
         folds or 0,
+        grouped,
         misses,
         data.notes if are_frames(data) else (),
     )
+
+
+def _start_of_folds(model: Model, data: Dataset, options: LearningOptions) -> Model:
+    """The network without what it may have learned from these cases, unless its counts are to be added to."""
+    if options.add:
+        return model
+    cases, edges = data.cases(model, options.unlabelled), set[str]()
+    if any(isinstance(node.bins, Bins) for node in model.nodes.values()):
+        edges = edges_learned_from(model, cases.rows(teaching_rows(model, data, options)), options)
+    return forgotten(model, cases, options.chosen(model)[0], edges)
 
 
 def _unlearned(model: Model, name: str) -> bool:

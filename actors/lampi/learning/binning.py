@@ -30,10 +30,20 @@ def with_learned_bins(
             continue
         count = node.bins if isinstance(node.bins, int) else len(node.bins)
         if edges := _pooled_edges(model, cases, [name for name in taught if name in cases.numbers], count):
-            named_by_bins = node.states == Node(node.name, bins=node.bins, nothing=node.nothing).states
-            states = () if named_by_bins else node.states
-            nodes |= {name: nodes[name].replace(bins=Bins(edges), states=states) for name in group}
+            nodes |= {name: with_bins(nodes[name], Bins(edges)) for name in group}
     return model.replace(nodes=nodes)
+
+
+def with_bins(node: Node, bins: Bins | int) -> Node:
+    """Give a node other bins. Its states keep their names only if the user chose them."""
+    named_by_bins = node.states == Node(node.name, bins=node.bins, nothing=node.nothing).states
+    return node.replace(bins=bins, states=() if named_by_bins else node.states)
+
+
+def rounded(values: Floats) -> Floats:
+    """Drop the last digits, so that 0.1 + 0.2 and 0.3 are one value."""
+    mantissas, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(mantissas.round(10), exponents))
 
 
 def _pooled_edges(model: Model, cases: Cases, names: list[str], count: int) -> list[float]:
@@ -58,8 +68,7 @@ def learned_edges(values: Floats, count: int, classes: Ints, groups: list[slice]
 
     Each slice of `groups` picks the classes of one parent. A shared leaf has several.
     """
-    mantissas, exponents = np.frexp(values)  # rounded, so that 0.1 + 0.2 and 0.3 are one value
-    distinct, position = np.unique(np.ldexp(mantissas.round(10), exponents), return_inverse=True)
+    distinct, position = np.unique(rounded(values), return_inverse=True)
     step = math.ceil(len(distinct) / _MOST_TRIAL_EDGES)
     tallies = np.zeros((math.ceil(len(distinct) / step) + 1, groups[-1].stop))
     np.add.at(tallies, (position // step + 1, classes), 1)
@@ -103,7 +112,7 @@ def _fit(counts: Floats) -> Floats:
 def _between(low: float, high: float) -> float:
     """A short number near the middle of the gap, so that the network file stays readable."""
     middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    shortened = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
     return next(
-        (edge for edge in rounded if low < edge and abs(edge - middle) <= (high - low) / 4), float(high)
+        (edge for edge in shortened if low < edge and abs(edge - middle) <= (high - low) / 4), float(high)
     )

@@ -1,19 +1,24 @@
 """Cases with their context: which columns are labels, which rows share a frame, and how frames follow."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
 from lampi.errors import InputError
+from lampi.formats.files import is_evidence_file
 from lampi.inference.candidates import highest_in_each_frame
+from lampi.learning.groups import coarsest, grouping_names, identifiers
 from lampi.learning.shape import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints, Mask
 from lampi.tables.cells import number
-from lampi.tables.reading import read_cases, text_column
+from lampi.tables.reading import chunks_of, read_cases, text_column
+from lampi.tables.tabular import read_rows
 
 
 @attrs.frozen(eq=False)
@@ -27,18 +32,21 @@ class Dataset:
     """The position of each row's frame, rising from 0."""
     elapsed: Floats
     """For each frame, the seconds since the previous one, or NaN if the two are unrelated."""
-    sequence: Ints | None = None
-    """For each frame, the number of its sequence. It is None if all the frames are unrelated."""
+    group: Ints | None = None
+    """For each frame, the number of its patient, clip or the like. It is None if all frames are unrelated."""
+    grouped_by: tuple[str, ...] = ()
 
     @classmethod
     def of_table(
         cls, given: Any, model: Model, sequence: str | None = None, time: str | None = None
     ) -> "Dataset":
         """`sequence` and `time` name the columns that say where and when each case was seen."""
-        cases = read_cases(given, model)
+        given = _rereadable(given, model)
+        cases, columns = read_cases(given, model), {}
         elapsed, sequences = np.full(cases.count, np.nan), None
         if sequence or time:
             names = text_column(given, sequence) if sequence else [""] * cases.count
+            columns[sequence or "sequence"] = names if sequence else ["all"] * cases.count
             sequences = np.unique(names, return_inverse=True)[1]
         if time and sequences is not None:
             times = np.array(list(map(number, text_column(given, time))))
@@ -46,7 +54,8 @@ class Dataset:
             elapsed[1:] = np.where(follows, np.diff(times), np.nan)
             if (elapsed < 0).any() or np.count_nonzero(~follows) > sequences.max(initial=0):
                 raise InputError(f"sort the cases by {f'{sequence!r} and ' if sequence else ''}{time!r}")
-        return cls(cases, None, np.arange(cases.count), elapsed, sequences)
+        groups = coarsest({**columns, **_grouping_columns(given, model)}, np.ones(cases.count, bool))
+        return cls(cases, None, np.arange(cases.count), elapsed, *groups)
 
     @property
     def frames(self) -> int:
@@ -64,7 +73,8 @@ class Dataset:
             None if self.labels is None else self.labels.rows(rows),
             (frames.cumsum() - 1)[self.frame[rows]],
             np.where(np.roll(frames, 1), self.elapsed, np.nan)[frames],
-            None if self.sequence is None else self.sequence[frames],
+            None if self.group is None else self.group[frames],
+            self.grouped_by,
         )
 
     def cases(self, model: Model, unlabelled: bool = False) -> Cases:
@@ -103,3 +113,18 @@ class Dataset:
         """Pick one row per frame: the candidate whose label comes first among the subject's states."""
         codes = self.truth.code(subject)
         return highest_in_each_frame(np.where(codes < 0, -np.inf, -codes), self.frame)
+
+
+def _rereadable(given: Any, model: Model) -> Any:
+    """Hold the rows of a pipe or an iterator, which could be read only once."""
+    if isinstance(given, str | os.PathLike) and Path(given).is_fifo():
+        return read_rows(given, model.nodes)
+    return list(given) if isinstance(given, Iterator) else given
+
+
+def _grouping_columns(given: Any, model: Model) -> dict[str, Sequence[str]]:
+    if isinstance(given, str | os.PathLike) and is_evidence_file(given):
+        return {}
+    header = next(iter(chunks_of(given, model.nodes)), {})
+    names = grouping_names(name for name in header if name != model.subject)
+    return identifiers({name: text_column(given, name) for name in names}, model.nodes)

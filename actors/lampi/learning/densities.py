@@ -11,16 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi.jit import compiled
+from lampi.learning.binning import rounded
 from lampi.model.bins import Bins
 from lampi.model.node import Node
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases
+
+# A tie must be this large, because rounding makes a few continuous measurements equal by chance.
+_FEWEST_TIED = 3
+_LEAST_TIED_SHARE = 0.05  # of the cases in the value's bin
 
 
 class Histogram:
     """Equations 13-17: a case adds one to its cell."""
 
     size = 1
+
+    def survey(self, cases: Cases) -> None:
+        """Look over a batch of cases before any of them is counted."""
 
     def extras(self, cases: Cases) -> list[Floats]:
         """The statistics of each case other than its count."""
@@ -43,12 +51,23 @@ class _Continuous(Histogram):
 class Parzen(_Continuous):
     """Each case is spread over a window, and each bin counts the share of the window that it covers.
 
-    The window is as wide as the narrower of the two bins at the nearest edge. That does not depend on the
-    cases, so counts still merge exactly. A value exactly on an edge is assumed to be a whole number, and
-    stays in its bin.
+    The window is as wide as the narrower of the two bins at the nearest edge. A value that is exact rather
+    than approximate stays in its bin: a whole number, a value on an edge, or one on which many cases tie.
+    Only the last depends on the other cases, so without such ties counts merge exactly.
     """
 
     size = 3
+
+    def __init__(self, name: str, bins: Bins) -> None:
+        super().__init__(name, bins)
+        self._tied: Floats = np.empty(0)
+
+    def survey(self, cases: Cases) -> None:
+        numbers = self.numbers(cases)
+        values, times = np.unique(rounded(numbers[~np.isnan(numbers)]), return_counts=True)
+        at = self.bins.indices(values)
+        tied = times >= np.maximum(_FEWEST_TIED, _LEAST_TIED_SHARE * np.bincount(at, times)[at])
+        self._tied = np.union1d(self._tied, values[tied])
 
     def extras(self, cases: Cases) -> list[Floats]:
         widths = np.diff(self.edges)
@@ -58,7 +77,9 @@ class Parzen(_Continuous):
         at = self.bins.indices(numbers)
         down = 0.5 - (numbers - self.edges[at]) / boxes[at]
         up = 0.5 - (self.edges[at + 1] - numbers) / boxes[at + 1]
-        return [np.where((share > 0) & (numbers != self.edges[at]), share, 0.0) for share in (down, up)]
+        exact = (numbers == numbers.round()) | (numbers == self.edges[at])
+        exact |= np.isin(rounded(numbers), self._tied)
+        return [np.where((share > 0) & ~exact, share, 0.0) for share in (down, up)]
 
     def counts(self, sums: Floats) -> Floats:
         whole, down, up = np.moveaxis(sums, -1, 0)

@@ -13,6 +13,7 @@ from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
+from lampi.learning.transitions import Steps
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import rejoined
@@ -36,15 +37,17 @@ class Fit:
 
     model: Model
     cases: int
-    counted: Mapping[str, float]
-    """The number of cases behind each table that was learned."""
+    counted: Mapping[str, int]
+    """For each table that was learned, the cases that gave the states of its node and all its parents."""
+    inferred: Mapping[str, int]
+    """For the same tables, the further cases in which some of those states had to be inferred."""
     kept: tuple[str, ...]
     """Tables that no case bears on, which stay as they were."""
     hidden: tuple[str, ...]
     histories: tuple[list[float], ...]
     """EM's penalised log likelihood at each iteration, for each group of tables learned together."""
-    links: tuple[str, ...] = ()
-    """The nodes whose rates of change were learned."""
+    links: Mapping[str, Steps] = attrs.field(factory=dict)
+    """The nodes whose rates of change were learned, and from what."""
 
     def unseen(self, name: str) -> list[str]:
         """The states of a node, and the combinations of its parents' states, that were never counted."""
@@ -98,6 +101,7 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
         total += part.count
         seen |= {name for name in model.nodes.keys() - seen if part.informed(name).any()}
         for name, way in ways.items():
+            way.survey(part)
             sums[name] += observed_sums(model.nodes[name], way, part)
         if inferred := inferred_nodes(model, part):
             with_gaps.append(part.rows(np.any(list(inferred.values()), axis=0)))
@@ -105,6 +109,7 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
         raise InputError("there is nothing to learn from: no case gives a value for any node")
 
     empty = {name: _before_counting(model.nodes[name], options) for name in ways}
+    observed = {name: round(each[..., 0].sum()) for name, each in sums.items()}
     hidden: list[str] = []
     histories = []
     if with_gaps:
@@ -118,9 +123,10 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
 
     counts = {name: _tidy(way.counts(sums[name])) for name, way in ways.items()}
     tables = {name: _plus(empty[name], more) for name, more in counts.items() if more.any()}
-    counted = {name: float(counts[name].sum()) for name in tables}
+    counted = {name: observed[name] for name in tables}
+    guessed = {name: round(counts[name].sum()) - observed[name] for name in tables}
     kept = tuple(name for name in ways if name not in tables)
-    return Fit(_with_tables(model, tables), total, counted, kept, tuple(hidden), tuple(histories))
+    return Fit(_with_tables(model, tables), total, counted, guessed, kept, tuple(hidden), tuple(histories))
 
 
 def _with_tables(model: Model, tables: Mapping[str, Table]) -> Model:

@@ -16,7 +16,7 @@ from lampi.learning.dataset import Dataset
 from lampi.learning.progress import tracked
 from lampi.model.model import Model
 from lampi.model.table import Floats
-from lampi.tables.cases import Cases, Ints
+from lampi.tables.cases import Cases, Ints, Mask
 
 
 def beliefs(model: Model, cases: Cases, node: str) -> Floats:
@@ -60,7 +60,7 @@ def predicted_alone(model: Model, data: Dataset, node: str, evidence: Cases) -> 
 def folds_of(data: Dataset, node: str, count: int) -> Ints:
     """Assign each frame to a fold.
 
-    A sequence stays in one fold, and a lone sequence is cut into runs of frames. Unrelated cases are divided
+    A group stays in one fold, and a lone group is cut into runs of frames. Unrelated cases are divided
     state by state. They too go in runs, because neighbours in a file are often alike.
     """
     truth = data.truth.code(node)[data.truest(node)]
@@ -70,20 +70,30 @@ def folds_of(data: Dataset, node: str, count: int) -> Ints:
             f"cannot cross-validate {labelled.sum()} labelled cases of {node!r} in {count} folds"
         )
     folds = np.zeros(data.frames, int)
-    if data.sequence is None:
+    if data.group is None:
         for state in np.unique(truth):
             rows = np.flatnonzero(truth == state)
             folds[rows] = (np.arange(len(rows)) * count // len(rows) + state) % count
-    elif len(np.unique(data.sequence[labelled])) == 1:
+    elif len(np.unique(data.group[labelled])) == 1:
         folds = (labelled.cumsum() - 1).clip(min=0) * count // labelled.sum()
     else:
-        sizes, loads = np.bincount(data.sequence, labelled), np.zeros(count)
-        homes = np.zeros(len(sizes), int)
-        for sequence in np.argsort(-sizes, kind="stable"):
-            homes[sequence] = loads.argmin()
-            loads[homes[sequence]] += sizes[sequence]
-        folds = homes[data.sequence]
+        sizes = np.bincount(data.group, labelled)
+        homes, loads = np.zeros(len(sizes), int), np.zeros(min(count, np.count_nonzero(sizes)))
+        for group in np.argsort(-sizes, kind="stable"):
+            homes[group] = loads.argmin()
+            loads[homes[group]] += sizes[group]
+        folds = homes[data.group]
     return np.unique(folds, return_inverse=True)[1]
+
+
+def grouping(data: Dataset, labelled: Mask) -> str:
+    """Say how `folds_of` and `scores.units` treat these frames."""
+    if data.group is None:
+        return "The cases are taken to be unrelated: no column such as patient or video groups them."
+    by, groups = " and ".join(data.grouped_by), len(np.unique(data.group[labelled]))
+    if groups == 1:
+        return f"All the cases have the same {by}, so they are cut into runs; others may score worse."
+    return f"The cases are grouped by {by}; each of the {groups:,} groups is kept whole."
 
 
 def held_out(learn: Callable[[Dataset], Model], data: Dataset, node: str, folds: Ints) -> tuple[Floats, Ints]:

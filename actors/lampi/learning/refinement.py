@@ -10,6 +10,7 @@ from lampi.errors import InputError
 from lampi.learning import scores
 from lampi.learning.dataset import Dataset
 from lampi.learning.dependence import Correlation, Thresholds, Variable, correlation, patrick_fisher
+from lampi.learning.forgetting import edges_learned_from, forgotten
 from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import learn_tables
 from lampi.learning.prediction import beliefs, folds_of
@@ -95,6 +96,8 @@ class Refiner:
         self._model = train(model, data, options).model
         self._options = attrs.evolve(options, only=(), rebin=False, same_bins={})
         self._rows = teaching_rows(model, data, options)
+        self._learned_edges = edges_learned_from(self._model, self._cases(self._model), options)
+        self._learned_edges |= {new.name for new in proposals.functions.values() if isinstance(new.bins, int)}
 
     def run(self) -> tuple[Model, list[Subtree]]:
         subtrees = [
@@ -188,7 +191,7 @@ class Refiner:
         held = [self._held_out(remedy, scored, folds)[known] for remedy in tracked(tried, "Trying remedies")]
         losses = [scores.log_losses(each, truth) for each in held]
         best = min(losses, key=np.mean)
-        related = frames if self._data.sequence is None else self._data.sequence[frames]
+        related = frames if self._data.group is None else self._data.group[frames]
         unit = scores.units(related[known], len(truth))
         trials = [
             _trial(remedy, belief, truth, float(loss.mean()), scores.standard_error(loss - best, unit))
@@ -204,21 +207,24 @@ class Refiner:
             self._model = self._learned(mended, self._cases(mended))
         return Decision(pair, tuple(distances.values()), scored, tuple(trials), chosen)
 
-    def _learned(self, model: Model, cases: Cases) -> Model:
+    def _taught(self, model: Model) -> list[str]:
         """Nodes that were not chosen keep their tables, unless a remedy has given them another parent."""
         before = self._original.nodes
-        only = [
+        return [
             name
             for name, node in model.nodes.items()
             if name in self._chosen or name not in before or node.parents != before[name].parents
         ]
-        return learn_tables(model, cases, attrs.evolve(self._options, only=only)).model
+
+    def _learned(self, model: Model, cases: Cases) -> Model:
+        return learn_tables(model, cases, attrs.evolve(self._options, only=self._taught(model))).model
 
     def _held_out(self, remedy: Remedy, scored: str, folds: Ints) -> Floats:
         model = tree_of(remedy.model, scored)
         functions = {node.name for node in self._proposals.functions.values()}
         names = (self._data.evidence_nodes(self._original, [scored]) | functions) & model.nodes.keys()
         cases, evidence = self._cases(model), self._data.measured.columns(names).rows(self._rows)
+        model = forgotten(model, cases, self._taught(model), self._learned_edges)
         found = np.empty((cases.count, len(model.nodes[scored].states)))
         for fold in np.unique(folds):
             held = folds == fold
@@ -228,9 +234,10 @@ class Refiner:
 
 
 def _trial(remedy: Remedy, belief: Floats, truth: Ints, log_loss: float, error: float) -> ScoredRemedy:
-    brier = float(((1 - scores.belief_in_truth(belief, truth)) ** 2).mean())
-    right = scores.decisions(belief) == truth
-    balanced_error = 1 - float(np.mean([right[truth == state].mean() for state in np.unique(truth)]))
+    brier, balanced_error = (
+        float(scores.brier_scores(belief, truth).mean()),
+        scores.balanced_error(belief, truth),
+    )
     return ScoredRemedy(
         remedy.kind, remedy.description, remedy.parameters, log_loss, error, brier, balanced_error
     )

@@ -11,14 +11,13 @@ from lampi.tables.cases import Ints
 LEAST_BELIEF = 1e-15  # keeps the log loss finite
 _RESAMPLES = 1000
 _MOST_UNITS = 2000
-_FEWEST_SEQUENCES = 5
 _RUNS = 20
 _BANDS = 10
 
 
 @attrs.frozen
 class Figure:
-    """A mean over `cases`, with its 95% bootstrap interval."""
+    """A mean over `cases`, with its 95% interval."""
 
     value: float
     low: float
@@ -53,6 +52,17 @@ def log_losses(beliefs: Floats, truth: Ints) -> Floats:
     return np.asarray(-np.log(belief_in_truth(beliefs, truth).clip(min=LEAST_BELIEF)))
 
 
+def brier_scores(beliefs: Floats, truth: Ints) -> Floats:
+    """Half the squared distance from certainty of the truth. With two states this is equation 25."""
+    return np.asarray(((beliefs - (truth[:, None] == np.arange(beliefs.shape[1]))) ** 2).sum(axis=1) / 2)
+
+
+def balanced_error(beliefs: Floats, truth: Ints) -> float:
+    """The share of wrong decisions, averaged over the states that occur."""
+    wrong = decisions(beliefs) != truth
+    return float(np.mean([wrong[truth == state].mean() for state in np.unique(truth)]))
+
+
 def confusion(beliefs: Floats, truth: Ints) -> Ints:
     """Counts by true state, then by decision."""
     states = beliefs.shape[1]
@@ -79,12 +89,12 @@ def calibration(beliefs: Floats, truth: Ints) -> list[Band]:
     ]
 
 
-def units(sequences: Ints | None, count: int) -> Ints:
-    """Group the cases into independent units: whole sequences, or runs of frames if sequences are few."""
-    if sequences is None:
+def units(groups: Ints | None, count: int) -> Ints:
+    """Number the units that count as independent: cases, whole groups, or runs of a lone group's cases."""
+    if groups is None:
         return np.arange(count)
-    distinct, numbers = np.unique(sequences, return_inverse=True)
-    return numbers if len(distinct) >= _FEWEST_SEQUENCES else np.arange(count) * min(_RUNS, count) // count
+    distinct, numbers = np.unique(groups, return_inverse=True)
+    return numbers if len(distinct) > 1 else np.arange(count) * min(_RUNS, count) // count
 
 
 def standard_error(values: Floats, unit: Ints) -> float:
@@ -97,29 +107,66 @@ def figures(
     beliefs: Floats, truth: Ints, states: Sequence[str], unit: Ints, others: Mapping[str, Floats]
 ) -> dict[str, Figure]:
     """Each state's rate, and the overall scores. `others` are more values to average, NaN where absent."""
-    unit = unit % _MOST_UNITS
-    count = int(unit.max()) + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = np.vstack([np.ones(count), draws])
+    resampled, right = _Bootstrap(unit).resampled, (decisions(beliefs) == truth) * 1.0
+    rates = {states[at]: resampled(np.where(truth == at, right, np.nan)) for at in np.unique(truth)}
+    found = {f"right:{state}": rate.figure for state, rate in rates.items()}
+    found["balanced_error"] = _balanced(list(rates.values()), balanced_error(beliefs, truth)).figure
+    found["accuracy"] = resampled(right).figure
+    found["brier"] = resampled(brier_scores(beliefs, truth)).figure
+    # Log loss has no upper limit, so its limit is the loss if each least believed state had been true.
+    worst = float(log_losses(beliefs, beliefs.argmin(axis=1)).mean())
+    found["log_loss"] = resampled(log_losses(beliefs, truth), worst).figure
+    return found | {name: resampled(each).figure for name, each in others.items() if not np.isnan(each).all()}
 
-    def means(values: Floats) -> tuple[Floats, int]:
-        """The mean of the cases, and then of each resample."""
+
+@attrs.frozen
+class _Resampled:
+    """A mean, and its value in each resample: as drawn, and with one more unit at either limit."""
+
+    value: float
+    cases: int
+    drawn: Floats
+    lowered: Floats
+    raised: Floats
+
+    @property
+    def figure(self) -> Figure:
+        low, high = np.quantile(self.lowered, 0.025), np.quantile(self.raised, 0.975)
+        return Figure(self.value, float(low), float(high), self.cases)
+
+
+class _Bootstrap:
+    """A Bayesian bootstrap that allows for one unseen unit, as bad or as good as a unit can be.
+
+    A plain bootstrap can only repeat what was seen, so 20 right out of 20 would look certain. With the unseen
+    unit, a rate over independent cases gets the Clopper-Pearson interval.
+    """
+
+    def __init__(self, unit: Ints) -> None:
+        self._unit = unit
+        weights = np.random.default_rng(0).exponential(
+            size=(min(unit.max() + 1, _MOST_UNITS) + 1, _RESAMPLES)
+        )
+        self._unseen, self._weights = weights[0], weights[1:]
+
+    def resampled(self, values: Floats, most: float = 1.0) -> _Resampled:
+        """`values` lie between 0 and about `most`, and are NaN for the cases that have none."""
         known = ~np.isnan(values)
-        totals, cases = (weights @ np.bincount(unit[known], each, count) for each in (values[known], None))
-        return totals / np.where(cases, cases, np.nan), int(known.sum())
-
-    right = (decisions(beliefs) == truth) * 1.0
-    found = {f"right:{states[at]}": means(np.where(truth == at, right, np.nan)) for at in np.unique(truth)}
-    found |= {
-        "balanced_error": (1 - np.nanmean([rate for rate, _ in found.values()], axis=0), len(truth)),
-        "accuracy": means(right),
-        "brier": means((1 - belief_in_truth(beliefs, truth)) ** 2),  # equation 25
-        "log_loss": means(log_losses(beliefs, truth)),
-    }
-    found |= {name: means(values) for name, values in others.items() if not np.isnan(values).all()}
-    return {name: _figure(each, cases) for name, (each, cases) in found.items()}
+        unit, values = self._unit[known], values[known]
+        total, cases = (
+            np.bincount(unit % _MOST_UNITS, each, len(self._weights)) @ self._weights
+            for each in (values, None)
+        )
+        unseen = self._unseen * np.bincount(unit)[unit].mean()  # as large as the unit of a typical case
+        lowered, raised = ((total + limit * unseen) / (cases + unseen) for limit in (0, most))
+        return _Resampled(float(values.mean()), len(values), total / cases, lowered, raised)
 
 
-def _figure(means: Floats, cases: int) -> Figure:
-    low, high = np.nanquantile(means[1:], [0.025, 0.975]).tolist()
-    return Figure(float(means[0]), low, high, cases)
+def _balanced(rates: list[_Resampled], error: float) -> _Resampled:
+    """The balanced error. Its one unseen unit goes to the state whose rate it moves most."""
+    drawn = 1 - np.mean([rate.drawn for rate in rates], axis=0)
+    better = np.max([rate.raised - rate.drawn for rate in rates], axis=0) / len(rates)
+    worse = np.max([rate.drawn - rate.lowered for rate in rates], axis=0) / len(rates)
+    return _Resampled(
+        error, sum(rate.cases for rate in rates), drawn, (drawn - better).clip(min=0), drawn + worse
+    )

@@ -23,13 +23,13 @@ def train(model: Model, data: Dataset | Cases | Iterable[Cases], options: Learni
     cases = data.cases(model, options.unlabelled)
     fit = learn_tables(model, cases.rows(teaching_rows(model, data, options)), options)
     frames = cases.rows(data.truest(model.subject)).binned(fit.model.nodes)
-    links = learn_links(fit.model, frames, data.elapsed, options.chosen(model)[1])
+    links, steps = learn_links(fit.model, frames, data.elapsed, options.chosen(model)[1])
     nodes = dict(fit.model.nodes)
     for name, link in links.items():
         nodes[name] = nodes[name].replace(
             link=averaged(link, model.nodes[name], nodes[name]) if options.add else link
         )
-    return attrs.evolve(fit, model=fit.model.replace(nodes=nodes), links=tuple(links))
+    return attrs.evolve(fit, model=fit.model.replace(nodes=nodes), links=steps)
 
 
 def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import attrs
 import numpy as np
 
 from lampi.model.link import Link
@@ -14,14 +15,24 @@ _MOST_STATES_FITTED = 8
 _MOST_CHANGES_A_STEP = 10.0  # beyond this, successive frames cannot be told from unrelated ones
 
 
-def learn_links(model: Model, frames: Cases, elapsed: Floats, names: Collection[str]) -> dict[str, Link]:
+@attrs.frozen
+class Steps:
+    """The pairs of successive labelled frames behind a link, and how many of them differ in state."""
+
+    pairs: int
+    changes: int
+
+
+def learn_links(
+    model: Model, frames: Cases, elapsed: Floats, names: Collection[str]
+) -> tuple[dict[str, Link], dict[str, Steps]]:
     """New links for the linked nodes that are labelled twice in some sequence.
 
     `frames` has one case per frame, in order. `elapsed` is the time since the frame before, and NaN where a
     sequence starts. Frames with no label are stepped over.
     """
     sequence, time = np.isnan(elapsed).cumsum(), np.nan_to_num(elapsed).cumsum()
-    links = {}
+    links, seen = {}, {}
     for name, node in model.nodes.items():
         if node.link is None or name not in names:
             continue
@@ -34,7 +45,8 @@ def learn_links(model: Model, frames: Cases, elapsed: Floats, names: Collection[
             cells = np.ravel_multi_index([codes[now] for codes in family], node.table.shape)
             steps = family[-1][before], family[-1][now], time[now] - time[before]
             links[name] = Link(rates=_rates(node, cells // len(node.states), *steps))
-    return links
+            seen[name] = Steps(len(now), int(np.count_nonzero(steps[0] != steps[1])))
+    return links, seen
 
 
 def _rates(node: Node, rows: Ints, before: Ints, now: Ints, seconds: Floats) -> Floats:

@@ -1,0 +1,73 @@
+"""Which cases belong together, because they show one patient or come from one clip."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from lampi.tables.cases import Ints, Mask
+from lampi.tables.cells import NO_VALUE
+
+_KINDS = (  # from the broadest to the narrowest
+    "patient|pat|pt|pid|mrn|subject|subj|participant|person|individual|animal|donor",
+    "case|study|exam|examination|procedure|visit|session|encounter|groupid",
+    "video|vid|movie|recording|series",
+    "clip|sequence|seq|lesion",
+)
+_PREFIX = "id|source|src|original|orig|parent|anon"
+_SUFFIX = (
+    "id|uid|uuid|instanceuid|identifier|no|nr|num|number|index|idx|code|key|hash|name|file|filename|path"
+)
+_NAMES = [re.compile(f"({_PREFIX})?({kind})s?({_SUFFIX})?") for kind in _KINDS]
+_FEWEST_IDENTIFIERS = 11
+
+
+def grouping_names(names: Iterable[str]) -> list[str]:
+    """Pick the column names such as `Patient ID` or `video`, with the broadest kind first."""
+    letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
+    return [name for kind in _NAMES for name in letters if kind.fullmatch(letters[name])]
+
+
+def identifiers(columns: Mapping[str, Sequence[str]], nodes: Collection[str]) -> dict[str, Sequence[str]]:
+    """Leave out a node's column that has few values, such as a `Patient` who is "adult" or "child"."""
+    return {
+        name: cells
+        for name, cells in columns.items()
+        if name not in nodes or len(set(cells)) >= _FEWEST_IDENTIFIERS
+    }
+
+
+def coarsest(columns: Mapping[str, Sequence[str]], labelled: Mask) -> tuple[Ints | None, tuple[str, ...]]:
+    """Number the groups of cases that share a value in any column, and name the columns that decided them.
+
+    The columns are taken in order. One that would leave all the labelled cases in a single group, as clip
+    numbers that restart for each patient would, is used only if no other column groups anything.
+    The groups are None if no two cases belong together.
+    """
+    groups: Ints = np.arange(len(labelled))
+    used, undivided = [], []
+    for name, cells in columns.items():
+        joined = _joined(groups, cells)
+        if joined.max(initial=0) == groups.max(initial=0):
+            continue
+        if len(np.unique(joined[labelled])) > 1:
+            groups = joined
+            used.append(name)
+        else:
+            undivided.append(name)
+    if used:
+        return groups, tuple(used)
+    return (np.zeros_like(groups), (undivided[0],)) if undivided else (None, ())
+
+
+def _joined(groups: Ints, cells: Sequence[str]) -> Ints:
+    """Merge the groups that share a value. A blank cell ties its case to no other."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first: dict[str, int] = {}
+    texts = (cell.strip().casefold() for cell in cells)
+    alike = [row if text in NO_VALUE else first.setdefault(text, row) for row, text in enumerate(texts)]
+    count = groups.max(initial=0) + 1
+    links = coo_array((np.ones(len(groups)), (groups, groups[alike])), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1][groups])
