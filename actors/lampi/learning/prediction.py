@@ -78,7 +78,7 @@ def folds_of(data: Dataset, node: str, count: int) -> Ints:
         folds = (labelled.cumsum() - 1).clip(min=0) * count // labelled.sum()
     else:
         sizes = np.bincount(data.group, labelled)
-        homes, loads = np.zeros(len(sizes), int), np.zeros(min(count, np.count_nonzero(sizes)))
+        homes, loads = np.zeros(len(sizes), int), np.zeros(min(count, int((sizes > 0).sum())))
         for group in np.argsort(-sizes, kind="stable"):
             homes[group] = loads.argmin()
             loads[homes[group]] += sizes[group]
