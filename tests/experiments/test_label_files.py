@@ -30,7 +30,7 @@ def test_rows_name_frames_or_times(tmp_path, text):
 
 def test_rows_name_files_however_they_are_spelled(tmp_path):
     folder, _ = write_folder(tmp_path / "a", STATES[:4])
-    text = "Our labels\n\nFilename,switch\nC:\\pictures\\0.png,on\n1.PNG,on\n3,off\n3.png,off\n"
+    text = "Our labels\n\nFilename,switch\nC:\\pictures\\a\\0.png,on\n1.PNG,on\n3,off\n3.png,off\n"
     assert switches(tmp_path, folder, text) == ["on", "on", None, "off"]
 
 

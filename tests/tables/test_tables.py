@@ -11,9 +11,8 @@ from lampi import Node
 from lampi.model.model import Model
 from lampi.tables import delimited, tabular
 from lampi.tables.cases import Cases
-from lampi.tables.cells import number
-from lampi.tables.reading import read_cases, read_in_parts
-from lampi.tables.tabular import read_rows
+from lampi.tables.cells import number, read_argument
+from lampi.tables.reading import read_cases, read_in_parts, read_rows
 
 MODEL = Model(
     [
@@ -72,8 +71,8 @@ def test_an_unclear_file_is_refused_with_the_cause(saved, text, encoding, messag
 
 
 def test_numbers_as_people_write_them():
-    spellings = ["0,125", " −1,5e1 ", "1,234.5", "1.234,5", "12.5 %", "1.234", "1,000,000"]
-    assert list(map(number, spellings)) == [0.125, -15, 1234.5, 1234.5, 0.125, 1.234, 1e6]
+    spellings = ["0,125", " −1,5e1 ", "1,234.5", "1.234,5", "12.5 %", "1.234", "1,000,000", "1\xa0250,5"]
+    assert list(map(number, spellings)) == [0.125, -15, 1234.5, 1234.5, 0.125, 1.234, 1e6, 1250.5]
     assert math.isnan(number("")) and math.isnan(number("N/A"))
     with pytest.raises(lampi.InputError, match=r"may mean 1\.234 or 1234"):
         number("1,234")
@@ -93,7 +92,7 @@ def test_cells_are_states_before_they_are_missing(saved):
 
 
 @pytest.mark.parametrize("repeats", [1, 50_000])
-@pytest.mark.parametrize("stray", [",", "Exported on Monday"])
+@pytest.mark.parametrize("stray", [",", "Exported on Monday", "Total,2", "```"])
 def test_empty_rows_and_remarks_beside_an_id_column_are_no_cases(saved, repeats, stray):
     cases = read_cases(saved("id,Grade\n" + "1,2\n2,\n" * repeats + f"{stray}\n"), MODEL)
     assert cases.codes["Grade"].tolist() == [1, -1] * repeats
@@ -230,6 +229,11 @@ def test_the_quick_way_through_a_file_agrees_with_the_plain_one(saved, monkeypat
         '"a\nb"',
         ' "a"',
         '5"',
+        '"a"b',
+        '"a" ',
+        '"',
+        "two words",
+        "Total",
         "a,b",
         "\n",
     ]
@@ -255,3 +259,39 @@ def test_the_header_is_found_above_an_index_with_no_names_to_go_by(saved):
 def test_a_saved_table_plants_no_formula(tmp_path):
     cases_of({"Pain": np.array([3])}).save(tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text("utf-8").splitlines() == ['"Pain"', '"\'=é"']
+
+
+@pytest.mark.parametrize("repeats", [1, 150_000])
+@pytest.mark.parametrize(
+    ("header", "whole", "short"),
+    [("Grade", "2", ""), ("id,Grade", "7,2", "8"), ("by,Grade", "Al,2", "Jo Li")],
+)
+def test_a_short_row_is_a_case_so_later_cases_keep_their_numbers(saved, repeats, header, whole, short):
+    cases = read_cases(saved(f"{header}\n{short}\n" + f"{whole}\n" * repeats), MODEL)
+    assert cases.codes["Grade"].tolist() == [-1] + [1] * repeats
+
+
+@pytest.mark.parametrize("repeats", [1, 150_000])
+def test_text_after_a_closing_quotation_mark_is_refused_at_any_size(saved, repeats):
+    with pytest.raises(lampi.InputError, match="line 2: ',' expected"):
+        read_cases(saved('Grade,note\n1,"a"b\n' + "1,ab\n" * repeats), MODEL)
+
+
+def test_a_workbook_of_cases_is_as_its_csv_twin(tmp_path):
+    frame = pandas.DataFrame(
+        {"Grade": [2, None, 1], "Sick": [True, None, False], "Size (cm)": [0.5, None, 1]}
+    )
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    cases = read_cases(tmp_path / "a.xlsx", MODEL)
+    assert cases == read_cases(tmp_path / "a.csv", MODEL)
+    assert cases.codes["Size@Pain"].tolist() == [0, -1, 1]
+    (tmp_path / "a.csv").replace(tmp_path / "a.xlsx")
+    with pytest.raises(lampi.InputError, match=r"not an \.xlsx workbook"):
+        read_cases(tmp_path / "a.xlsx", MODEL)
+
+
+def test_a_decimal_comma_in_an_argument_is_never_a_likelihood():
+    assert read_argument(Node("Volts", bins=[0, 1, 2, 3]), "0,5") == 0.5
+    with pytest.raises(lampi.InputError, match="may be a number or a likelihood"):
+        read_argument(Node("Volts", bins=[0, 1, 2]), "0,5")

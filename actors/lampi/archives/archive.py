@@ -57,7 +57,7 @@ def run_archive(
     The other options are those of `Scenario.run`.
     """
     paths = sources_in([sources] if isinstance(sources, str | os.PathLike) else sources)
-    if options.get("live") or options.get("evidence") or any(map(is_live, paths)):
+    if options.get("live") or options.get("evidence") is not None or any(map(is_live, paths)):
         raise InputError(
             "a camera or stream, live pacing and outside evidence each need a run with one source"
         )

@@ -46,7 +46,9 @@ class Inputs:
         list[Path] | None,
         Option(help="Labels by file, frame or time: one for all sources, or one per source."),
     ] = None
-    cases: Annotated[Path | None, Option(help="A CSV or Parquet table with a column for each node.")] = None
+    cases: Annotated[Path | None, Option(help="A CSV, Excel or Parquet table, with a column per node.")] = (
+        None
+    )
     sequence: Annotated[str | None, Option(metavar="COLUMN", help="Names each case's sequence.")] = None
     time: Annotated[str | None, Option(metavar="COLUMN", help="Gives each case's time in seconds.")] = None
     network: options.NetworkFile = None

@@ -32,7 +32,7 @@ Stills = Annotated[bool, Option("--stills", help="Treat the frames as unrelated.
 Fps = Annotated[
     float | None, Option(help="Frames per second of a folder. For a video, replaces its timestamps.")
 ]
-Start = Annotated[str | None, Option(help="The first frame, or a time such as 12.5s.")]
+Start = Annotated[str | None, Option(help="The first frame, or a time such as 12.5s, 1:30 or 00:01:30:12.")]
 End = Annotated[str | None, Option(help="Stop before this frame or time.")]
 Stride = Annotated[int, Option(min=1, help="Take one frame in this many.")]
 BitDepth = Annotated[int | None, Option(help="How many bits of a 16-bit picture are used.")]

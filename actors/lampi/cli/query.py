@@ -36,7 +36,7 @@ def query(
     target: Annotated[
         list[str] | None, Option("--target", "-t", help="A node to report; may be repeated. Default: all.")
     ] = None,
-    cases: Annotated[Path | None, Option(help="A CSV, TSV, Parquet or .evid file of cases.")] = None,
+    cases: Annotated[Path | None, Option(help="A CSV, Excel, Parquet or .evid file of cases.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The table to write for --cases. Default: CSV, printed.")
     ] = None,

@@ -84,7 +84,8 @@ def write_table(
     """Write one row per case, reading the file in pieces. An impossible case has empty beliefs."""
     import pyarrow
 
-    from lampi.tables.reading import read_in_parts
+    from lampi.tables.joining import unused_notes
+    from lampi.tables.reading import read_in_parts, unused_columns
     from lampi.tables.tabular import table_writer
 
     count, impossible, writer = 0, 0, None
@@ -102,6 +103,8 @@ def write_table(
             writer = writer or stack.enter_context(table_writer(path, table.schema))
             writer.write_table(table)
             count, impossible = count + chunk.count, impossible + int(empty.sum())
+    for note in unused_notes(unused_columns(cases, network.model, ()), cases.name):
+        print(f"lampi: {printable(note)}", file=sys.stderr)
     if impossible:
         print(f"lampi: {impossible:,} of {count:,} cases are impossible and have no beliefs", file=sys.stderr)
 

@@ -1,197 +1,180 @@
 """Label files, whose rows name files, frames or ranges of time."""
 
 import bisect
-import collections
 import contextlib
+import functools
 import math
 import os
-import re
 import statistics
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
 from lampi.errors import InputError
 from lampi.experiments.clips import Clip
-from lampi.files import StrPath
+from lampi.learning.groups import grouping_names
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
+from lampi.sources.opening import footage_of
 from lampi.tables.cells import cell_text, matching, number
-from lampi.tables.headers import respelled
-from lampi.tables.tabular import read_rows
+from lampi.tables.joining import Interval, Join, column_notes, unmatched_notes
+from lampi.tables.places import Places
+from lampi.tables.reading import read_rows
+from lampi.tables.times import FIRST_DATE
 
-Labels = StrPath | Iterable[Mapping[str, Any]]
+Labels = Any
+"""The path of a table, a list of rows, or a data frame."""
 
-SEQUENCE = "sequence"
 BOX = ("x0", "y0", "x1", "y1")
 POINT = ("x", "y")
-_FILE = ("file", "filename", "path", "image", "video", "source")
-_START, _END = ("start", "start_time"), ("end", "end_time")
-_PLACES = (*_FILE, "frame", "start_frame", "end_frame", "time", *_START, *_END)
-_FRAME_RANGE = re.compile(r"(\d+)\s*(?:-|–|\.\.)\s*(\d+)")
-_SLACK = 1e-6  # seconds; a frame's time is rounded in its container
 
 
 class LabelFile:
     """A table of labels. It is read at once, so that a fault shows before any frame is measured."""
 
     def __init__(self, labels: Labels, scenario: Scenario) -> None:
+        self.name = os.fspath(labels) if isinstance(labels, str | os.PathLike) else "the labels"
+        self._scenario = scenario
         columns = [how for how in scenario.labels.values() if isinstance(how, Column)]
-        read = {*scenario.model.nodes, *(column.name for column in columns)}
-        expected = read | {*_PLACES, SEQUENCE, *BOX, *POINT}
-        if isinstance(labels, str | os.PathLike):
-            self.name, rows = os.fspath(labels), read_rows(labels, expected)
-        else:
-            self.name = "the labels"
-            rows = [
-                dict(zip(respelled(row, expected), map(cell_text, row.values()), strict=True))
-                for row in labels
-            ]
-        if not rows:
-            raise InputError(f"{self.name} has no rows")
-        self.rows = [_plain(row, columns, expected) for row in rows]
-        self._places = [
-            name for name in _PLACES if name not in read and any(name in row for row in self.rows)
-        ]
-        if not self._places:
+        self._named = {*scenario.model.nodes, *(column.name for column in columns)}
+        rows = read_rows(labels, self._named | {*BOX, *POINT})
+        with self._naming_faults():
+            self._places = Places(rows, self._named)
+        self._rows = [_as_text(row, columns, self._named) for row in rows]
+        self._groups, placing = grouping_names(self._places.columns), self._places.names
+        self._may_differ = {*placing, *map(str.lower, placing)}
+
+    def assign(self, clips: Sequence[Clip]) -> tuple[list[Clip], list[str]]:
+        """Label the frames of the clips, and report the rows and columns that were not used."""
+        places, labelled = self._places, list(clips)
+        whole: set[int] = set()
+        owners: dict[int, Clip] = {}
+        with self._naming_faults():
+            for at, clip in enumerate(clips):
+                if frames := clip.measurements:
+                    join = self._join(clip)
+                    whole.update(join.whole if len(frames) > 1 else ())
+                    frames = [self._labelled(frame, clip, join, owners) for frame in frames]
+                    labelled[at] = attrs.evolve(clip, measurements=frames)
+            unread = self._unread([frame for clip in labelled for frame in clip.measurements if frame.labels])
+            places.refuse_doubtful([name for name in unread if name not in places.names], whole)
+        if not owners and any(clip.failure for clip in clips):
+            return labelled, [f"no row of {self.name} names a frame of the sources that could be read"]
+        notes = unmatched_notes(places, owners, self.name)
+        wanted = [name for name in places.columns if name in self._named]
+        read = [name for name in places.columns if name not in (*unread, *places.names, *self._groups)]
+        if wanted and not any(row.get(name) for row in self._rows for name in read):
+            raise InputError(f"column {wanted[0]!r} of {self.name} is present but empty")
+        return labelled, notes + column_notes(places, unread, wanted, self.name)
+
+    def _join(self, clip: Clip) -> Join:
+        frames = clip.measurements
+        footage = footage_of(clip.name or None, clip.options.get("fps"))
+        if not (clip.name or "end" in clip.options or clip.options.get("stride", 1) > 1):
+            footage = attrs.evolve(footage, count=frames[-1].frame + 1)
+        join = Join(self._places, footage, functools.partial(_nearest, frames))
+        if join.timed and not clip.timed:
             raise InputError(
-                f"{self.name} needs a column that says which frames a row is about: 'file', 'frame', 'time', "
-                f"or 'start' and 'end'; it has {', '.join(map(repr, rows[0]))}"
+                f"{self._places.describe(min(join.timed))} gives a time, but the frames are stills; "
+                "give a folder its --fps"
             )
+        self._refuse_frames_as_seconds(join, frames[-1].time)
+        return join
 
-    def assign(self, clips: Sequence[Clip]) -> tuple[list[Clip], int]:
-        """The clips with their frames labelled, and the number of rows that name no frame."""
-        indexes = [_Index(clip) for clip in clips]
-        found: list[dict[int, dict[str, str]]] = [collections.defaultdict(dict) for _ in clips]
-        folders = {index.folder for index in indexes}
-        by_folder = any(_path(self._cell(row, _FILE)).parent.name in folders for row in self.rows)
-        unmatched = 0
-        for line, row in enumerate(self.rows, 1):
-            try:
-                hits = [(at, self._frames(row, index, by_folder)) for at, index in enumerate(indexes)]
-                hits = [(at, positions) for at, positions in hits if positions]
-                if len(hits) > 1:
-                    raise InputError(
-                        f"it fits both {clips[hits[0][0]].name} and {clips[hits[1][0]].name}; name the "
-                        "folder or video in a 'file' column, or give each source its own labels"
-                    )
-                for at, positions in hits:
-                    for position in positions:
-                        self._add(row, found[at][position], clips[at].measurements[position])
-            except InputError as error:
-                raise InputError(f"{self.name}, row {line}: {error}") from None
-            unmatched += not hits
-        if unmatched == len(self.rows) and not any(clip.failure for clip in clips):
-            first = ", ".join(f"{name} {self.rows[0].get(name)!r}" for name in self._places)
-            raise InputError(f"no row of {self.name} names a frame of the source; the first has {first}")
-        return [_labelled(clip, rows) for clip, rows in zip(clips, found, strict=True)], unmatched
-
-    def _cell(self, row: Mapping[str, str], names: Iterable[str]) -> str:
-        return next((row[name] for name in names if name in self._places and row.get(name)), "")
-
-    def _frames(self, row: Mapping[str, str], index: "_Index", by_folder: bool) -> Sequence[int]:
-        if file := self._cell(row, _FILE):
-            path = _path(file)
-            if path.name not in index.own_names:
-                elsewhere = by_folder and path.parent.name not in ("", index.folder)
-                return () if elsewhere else index.files.get(path.name, ())
-        frame, time = self._cell(row, ["frame"]), self._cell(row, ["time"])
-        first, last = self._cell(row, ["start_frame"]), self._cell(row, ["end_frame"])
-        start, end = self._cell(row, _START), self._cell(row, _END)
-        if span := _FRAME_RANGE.fullmatch(frame):
-            first, last = span.groups()
-        if first or last or frame:
-            low, high = _span(first or (not last and frame), last or (not first and frame), _frame)
-            return index.between(index.numbers, low, high + 0.5)
-        if not (start or end or time):
-            return range(len(index.numbers)) if file else ()
-        if not index.clip.timed:
-            raise InputError("it gives a time, but the frames are stills; give a folder its --fps")
-        if not (start or end):
-            return index.between(
-                index.times, _seconds(time) - index.step / 2, _seconds(time) + index.step / 2
-            )
-        low, high = _span(start, end, _seconds)
-        if row.get("end", "").isdigit() and index.times and high > 2 * index.times[-1][0] + 1:
-            raise InputError(
-                f"'end' is read as {end} seconds, long after the last frame; if frames are meant, name the "
-                "columns 'start_frame' and 'end_frame', and if seconds, 'start_time' and 'end_time'"
-            )
-        return index.between(index.times, low - _SLACK, high - _SLACK)
-
-    def _add(self, row: Mapping[str, str], labels: dict[str, str], frame: Measurement) -> None:
-        for name, cell in row.items():
-            if cell and labels.get(name) not in (None, "", cell) and name not in self._places:
+    def _refuse_frames_as_seconds(self, join: Join, last_time: float) -> None:
+        """A bare `end` holds seconds, but a whole number far beyond the clip was probably a frame."""
+        column = self._places.headings.get(("end", "time"))
+        if column is None or column.counts:
+            return
+        for at, (_, end) in join.timed.items():
+            if self._rows[at].get(column.name, "").isdigit() and 2 * last_time + 1 < end < FIRST_DATE:
                 raise InputError(
-                    f"it gives {name} {cell!r} to frame {frame.frame} ({frame.source}), "
-                    f"but an earlier row gave {labels[name]!r}"
+                    f"{self._places.describe(at)} is read as seconds, and ends long after the last frame; if "
+                    "frames are meant, name the columns 'start_frame' and 'end_frame', and if seconds, "
+                    "'start_time' and 'end_time'"
                 )
-            labels[name] = cell or labels.get(name, "")
+
+    def _labelled(self, frame: Measurement, clip: Clip, join: Join, owners: dict[int, Clip]) -> Measurement:
+        """`owners` gathers the clip that each row has labelled."""
+        labels: dict[str, str] = {}
+        for at in join.rows_of(frame.frame, frame.source, frame.time):
+            if owners.setdefault(at, clip) is not clip:
+                raise InputError(
+                    f"row {at + 1}: it fits both {owners[at].name} and {clip.name}; name the folder or "
+                    "video in a 'file' column, or give each source its own labels"
+                )
+            for name, cell in self._rows[at].items():
+                if cell and labels.get(name) not in (None, "", cell) and name not in self._may_differ:
+                    raise InputError(
+                        f"row {at + 1}: it gives {name} {cell!r} to frame {frame.frame} ({frame.source}), "
+                        f"but an earlier row gave {labels[name]!r}"
+                    )
+                labels[name] = cell or labels.get(name, "")
+        return attrs.evolve(frame, labels=labels)
+
+    def _unread(self, frames: Sequence[Measurement]) -> list[str]:
+        """Name the columns that nothing reads. Only calling the label functions shows which they read."""
+        known = {*self._named, *self._places.used, *self._groups}
+        unread = [name for name in self._places.columns if name not in known]
+        functions = [how for how in self._scenario.labels.values() if not isinstance(how, Column)]
+        for frame in frames if functions else ():
+            row = _WatchedRow(frame.labels)
+            for function in functions if unread else ():
+                for values in frame.candidates:
+                    with contextlib.suppress(Exception):  # it is reported when the labels are used
+                        function(row, values)
+            unread = [name for name in unread if row.asked.isdisjoint((name, name.lower()))]
+        return unread
+
+    @contextlib.contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
 
 
-class _Index:
-    """A clip's frames by file name, number and time."""
+@attrs.frozen(eq=False)
+class _WatchedRow(Mapping[str, str]):
+    """A row that remembers which of its cells were asked for."""
 
-    def __init__(self, clip: Clip) -> None:
-        self.clip, frames, path = clip, clip.measurements, _path(os.path.abspath(clip.name))  # noqa: PTH100
-        self.own_names = {path.name, path.stem} if clip.name else set()
-        self.folder = path.parent.name if frames and _path(frames[0].source).name == path.name else path.name
-        self.files: dict[str, list[int]] = {}
-        for position, frame in enumerate(frames):
-            for name in {_path(frame.source).name, _path(frame.source).stem}:
-                self.files.setdefault(name, []).append(position)
-        self.numbers = sorted((float(frame.frame), position) for position, frame in enumerate(frames))
-        self.times = sorted((frame.time, position) for position, frame in enumerate(frames))
-        self.step = statistics.median([frame.elapsed for frame in frames if frame.elapsed] or [2 * _SLACK])
+    row: Mapping[str, str]
+    asked: set[str] = attrs.Factory(set)
 
-    @staticmethod
-    def between(keys: list[tuple[float, int]], low: float, high: float) -> list[int]:
-        return [at for _, at in keys[bisect.bisect_left(keys, (low,)) : bisect.bisect_left(keys, (high,))]]
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return self.row[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.row)
+
+    def __len__(self) -> int:
+        return len(self.row)
 
 
-def _labelled(clip: Clip, rows: Mapping[int, Mapping[str, str]]) -> Clip:
-    frames = [attrs.evolve(frame, labels=rows.get(at, {})) for at, frame in enumerate(clip.measurements)]
-    return attrs.evolve(clip, measurements=frames)
+def _nearest(frames: Sequence[Measurement], moments: Sequence[float]) -> Iterator[Interval]:
+    """Let each time stand for the nearest frame, unless it lies over half a step outside the clip."""
+    times = sorted({frame.time for frame in frames})
+    step = statistics.median([frame.elapsed for frame in frames if frame.elapsed] or [0.002])
+    for moment in moments:
+        at = bisect.bisect_left(times, moment)
+        at -= at == len(times) or (at > 0 and moment - times[at - 1] <= times[at] - moment)
+        if times[0] - step / 2 < moment <= times[-1] + step / 2:
+            yield times[at], times[at + 1] if at + 1 < len(times) else math.inf
+        else:
+            yield moment, moment
 
 
-def _plain(row: Mapping[str, str], columns: list[Column], expected: set[str]) -> dict[str, str]:
-    """The row as label functions expect it, whatever letter case and decimal mark it was saved with."""
-    row = dict(row)
-    for name, cell in row.items():
+def _as_text(row: Mapping[str, Any], columns: list[Column], named: set[str]) -> dict[str, str]:
+    """Write a row as label functions expect it, whatever letter case and decimal mark it was saved with."""
+    texts = {name: cell_text(cell) for name, cell in row.items()}
+    for name, cell in texts.items():
         if "," in cell:
             with contextlib.suppress(InputError):
-                row[name] = repr(number(cell))
+                texts[name] = repr(number(cell))
     for column in columns:
-        if (cell := row.get(column.name, "")) and column.states:
-            row[column.name] = matching(cell, column.states) or cell
-    return {name.lower(): cell for name, cell in row.items() if name not in expected} | row
-
-
-def _path(text: str) -> PurePosixPath:
-    return PurePosixPath(unicodedata.normalize("NFC", text).replace("\\", "/").casefold())
-
-
-def _span(first: str | bool, last: str | bool, read: Callable[[str], float]) -> tuple[float, float]:
-    low, high = read(str(first)) if first else -math.inf, read(str(last)) if last else math.inf
-    if high < low:
-        raise InputError(f"it ends at {last}, before it starts at {first}")
-    return low, high
-
-
-def _frame(text: str) -> float:
-    if not number(text).is_integer():
-        raise InputError(f"expected a frame number, got {text!r}")
-    return number(text)
-
-
-def _seconds(text: str) -> float:
-    """Read a time written as 12.5, 12.5s, 1:02.5 or 0:01:02.5."""
-    parts = reversed(text.lower().removesuffix("s").split(":"))
-    seconds = sum(number(part) * 60.0**place for place, part in enumerate(parts))
-    if math.isnan(seconds):
-        raise InputError(f"expected a time such as 12.5 or 1:02.5, got {text!r}")
-    return seconds
+        if (cell := texts.get(column.name, "")) and column.states:
+            texts[column.name] = matching(cell, column.states) or cell
+    return {name.lower(): cell for name, cell in texts.items() if name not in named} | texts

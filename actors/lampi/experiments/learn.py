@@ -7,7 +7,7 @@ import attrs
 from rich.console import RenderableType
 
 from lampi.experiments.report import Report, table
-from lampi.experiments.subjects import are_frames, dataset, model_of
+from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning import parameters, structure
 from lampi.learning.columns import nodes_for
 from lampi.learning.options import LearningOptions
@@ -77,7 +77,7 @@ def learn(
     chosen, streamed = LearningOptions.of(model, options), not (are_frames(data) or sequence or time)
     cases = read_in_parts(data, model) if streamed else dataset(network, data, sequence, time)
     fit = train(model.split, cases, chosen)
-    return Learned(Network.of(rejoined(fit.model, model)), fit, data.notes if are_frames(data) else ())
+    return Learned(Network.of(rejoined(fit.model, model)), fit, notes_on(data, model, sequence, time))
 
 
 def learn_structure(

@@ -154,9 +154,8 @@ def observe(
     notes += _troubles(clips)
     for at, file in enumerate(files):
         part = slice(None) if len(files) == 1 else slice(at, at + 1)
-        clips[part], unmatched = file.assign(clips[part])
-        if unmatched:
-            notes.append(f"{unmatched:,} of the {len(file.rows):,} rows of {file.name} name no frame")
+        clips[part], unused = file.assign(clips[part])
+        notes += unused
     return Observations(scenario, tuple(clips), tuple(notes))
 
 

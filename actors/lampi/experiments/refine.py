@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from lampi.errors import InputError
 from lampi.experiments.report import Report, table
-from lampi.experiments.subjects import are_frames, dataset, model_of
+from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning.binning import BINS
 from lampi.learning.columns import nodes_for
 from lampi.learning.dependence import Thresholds
@@ -123,7 +123,7 @@ def refine(
     refined, subtrees = refiner.run()
     labelled = found.truth.code(model.split.subject)[found.truest(model.split.subject)] >= 0
     grouped = grouping(found, labelled if labelled.any() else np.ones_like(labelled))
-    notes = data.notes if are_frames(data) else ()
+    notes = notes_on(data, model, sequence, time, *(node.name for node in extra))
     return Refined(Network.of(rejoined(refined, model)), subtrees, grouped, notes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lampi.errors import InputError
 from lampi.experiments.score_report import Evaluation, Miss
-from lampi.experiments.subjects import are_frames, dataset, model_of
+from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning import scores
 from lampi.learning.dataset import Dataset
 from lampi.learning.forgetting import edges_learned_from, forgotten
@@ -87,7 +87,7 @@ def evaluate(
         folds or 0,
         grouped,
         misses,
-        data.notes if are_frames(data) else (),
+        notes_on(data, model, sequence, time),
     )
 
 

@@ -4,8 +4,11 @@ from typing import Any
 
 from lampi.errors import InputError
 from lampi.learning.dataset import Dataset
+from lampi.learning.groups import grouping_names
 from lampi.model.model import Model
 from lampi.network import Network
+from lampi.tables.joining import unused_notes
+from lampi.tables.reading import unused_columns
 
 
 def model_of(network: Any) -> Model:
@@ -18,6 +21,15 @@ def model_of(network: Any) -> Model:
 def are_frames(data: Any) -> bool:
     """Compare the type by name, so that work on tables need not import the plugins' machinery."""
     return type(data).__name__ == "Observations"
+
+
+def notes_on(data: Any, model: Model, *used: object) -> tuple[str, ...]:
+    """Say what was left out of the data. `used` may name columns that are read though they are no node's."""
+    if are_frames(data):
+        return tuple(data.notes)
+    unused = unused_columns(data, model, [name for name in used if isinstance(name, str)])
+    grouping = grouping_names(unused)
+    return tuple(unused_notes([name for name in unused if name not in grouping], "the cases"))
 
 
 def dataset(

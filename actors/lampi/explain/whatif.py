@@ -8,12 +8,14 @@ from typing import Any
 import attrs
 
 from lampi.errors import ImpossibleEvidence
+from lampi.inference.evidence import stated
 from lampi.inference.record import Propagation
 from lampi.model.bins import Bins
 from lampi.model.model import Nodes
 from lampi.model.node import Finding, Node
 from lampi.model.rules import Values
 from lampi.model.table import Floats
+from lampi.model.values import plain_value
 from lampi.results.advice import rejudged
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
@@ -39,6 +41,7 @@ class EditableFrame:
 
     def with_evidence(self, evidence: Mapping[str, Any]) -> Result:
         """The result that the frame would have with these states, numbers or likelihoods."""
+        evidence = {name: plain_value(value) for name, value in stated(evidence)}
         edits = {name: self.inputs[name].finding(value) for name, value in evidence.items()}
         numbers = {name: value for name, value in evidence.items() if isinstance(value, int | float)}
         result = self.edited(edits, numbers)

@@ -1,17 +1,19 @@
 """Reading the caller's evidence, and saying which findings cannot hold together."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from typing import Any
 
 from lampi.errors import InputError, TooLarge, unknown
 from lampi.model.model import Model
 from lampi.model.node import Finding, Node
+from lampi.tables.columns import named_cells
 
 Evidence = Mapping[str, Any]
 """By node: a state, a number for its bins, a likelihood, or None."""
 Findings = Mapping[str, Finding]
-Times = float | Iterable[float] | None
-"""The seconds between frames, or the time of each."""
+Times = float | timedelta | Iterable[Any] | None
+"""The time between frames, or the time of each: in seconds, or as durations or dates."""
 
 _MOST_PROBES = 100
 _MOST_NAMED = 20
@@ -26,12 +28,16 @@ def node_named(model: Model, name: str) -> Node:
     raise unknown("node", name, [*model.nodes, *model.split.nodes])
 
 
-def read_findings(model: Model, evidence: Evidence | None) -> dict[str, Finding]:
-    """The findings under the caller's names, without the missing ones."""
-    if evidence is not None and not hasattr(evidence, "items"):
+def stated(evidence: Evidence | None) -> Iterable[tuple[str, Any]]:
+    """List the names and values in a mapping, or in a row of a data frame."""
+    if (items := [] if evidence is None else named_cells(evidence)) is None:
         raise InputError(f"evidence maps each node's name to a state or a likelihood, got {evidence!r}")
-    items = () if evidence is None else evidence.items()
-    read = ((name, node_named(model, name).finding(value)) for name, value in items)
+    return items
+
+
+def read_findings(model: Model, evidence: Evidence | None) -> dict[str, Finding]:
+    """Read the findings under the caller's names, and leave out the missing ones."""
+    read = ((name, node_named(model, name).finding(value)) for name, value in stated(evidence))
     return {name: finding for name, finding in read if finding is not None}
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,6 +17,9 @@ from lampi.inference.record import Propagation
 from lampi.inference.timeslice import Advance, earlier, time_slice
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tables.columns import cells, is_table
+from lampi.tables.reading import read_each_case
+from lampi.tables.times import read_seconds, seconds_between
 
 Frames = Iterable[tuple[Findings, float | None]]
 """The findings of each frame, and the seconds since the one before: None at the start and after a cut."""
@@ -105,22 +109,22 @@ def most_probable_sequence(model: Model, frames: Frames) -> list[Assignment]:
 
 def timed(model: Model, frames: Iterable[Any], times: Times) -> Frames:
     """Read the caller's evidence for each frame; or, with no times, the results of a run."""
-    if times is None:
-        clock: Iterator[float] = itertools.repeat(0)
-    else:
-        clock = iter(times) if isinstance(times, Iterable) else itertools.repeat(times)
+    is_whole = isinstance(frames, str | os.PathLike) or is_table(frames)
+    rows: Iterable[Any] = read_each_case(frames, model) if is_whole else frames
+    is_gap = isinstance(times, str) or not isinstance(times, Iterable)
+    clock = cells(times) if isinstance(times, Iterable) and not is_gap else itertools.repeat(times)
     before = 0.0
-    for number, frame in enumerate(frames):
+    for number, frame in enumerate(rows):
         if times is None:
             if not hasattr(frame, "elapsed"):
                 raise InputError("give `times`: the time of each frame, or the seconds between frames")
             yield frame.findings, frame.elapsed
             continue
         try:
-            findings, time = read_findings(model, frame), next(clock)
+            findings, time = read_findings(model, frame), read_seconds(next(clock))
         except StopIteration:
             raise InputError(f"there are more frames than the {number} times given") from None
         except InputError as error:
             raise type(error)(f"frame {number}: {error}") from None
-        yield findings, float(time - before) if number else None
-        before = time if isinstance(times, Iterable) else 0.0
+        yield findings, seconds_between(before, time) if number else None
+        before = 0.0 if is_gap else time

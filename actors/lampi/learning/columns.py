@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from natsort import natsorted
 
 from lampi.errors import InputError
@@ -10,7 +11,8 @@ from lampi.learning.binning import BINS
 from lampi.model.node import Node
 from lampi.tables.cases import Cases
 from lampi.tables.cells import NO_VALUE, NUMERIC, cell_text
-from lampi.tables.distinct import distinct, plain
+from lampi.tables.columns import ordered_categories, plain
+from lampi.tables.distinct import distinct
 from lampi.tables.reading import chunks_of
 
 MOST_NUMBERS_AS_STATES = 10
@@ -18,16 +20,24 @@ MOST_STATES = 200
 
 
 def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:
-    """Make a node for each named column, or for all. Its values become states, or are put in bins."""
+    """Make a node for each named column, or for all. Its values become states, or are put in bins.
+
+    An ordered category gives all its states, in its own order.
+    """
     names = list(names)
     if isinstance(cases, Cases):
         return [Node(name, cases.states[name]) for name in cases if name in names or not names]
     seen: dict[str, set[str]] = {}
+    ordered: dict[str, list[str]] = {}
     for chunk in chunks_of(cases, names):
         for name in filter(None, chunk.keys() & names if names else chunk):
-            if len(seen.setdefault(name, set())) <= MOST_STATES:
-                seen[name].update(map(cell_text, distinct(plain(chunk[name]))[0]))
-    return [_node(name, values - {""}) for name, values in seen.items()]
+            values = seen.setdefault(name, set())
+            if categories := ordered_categories(chunk[name]):
+                ordered[name] = list(dict.fromkeys([*ordered.get(name, ()), *map(cell_text, categories)]))
+            elif len(values) <= MOST_STATES:
+                found, positions = distinct(plain(chunk[name]))
+                values.update(cell_text(found[at]) for at in np.flatnonzero(np.bincount(positions)))
+    return [Node(name, ordered[name]) if name in ordered else _node(name, seen[name] - {""}) for name in seen]
 
 
 def _node(name: str, values: set[str]) -> Node:

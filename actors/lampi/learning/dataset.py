@@ -16,9 +16,8 @@ from lampi.learning.shape import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints, Mask
-from lampi.tables.cells import number
-from lampi.tables.reading import chunks_of, read_cases, text_column
-from lampi.tables.tabular import read_rows
+from lampi.tables.reading import chunks_of, read_cases, read_rows, text_column
+from lampi.tables.timing import read_times
 
 
 @attrs.frozen(eq=False)
@@ -49,7 +48,7 @@ class Dataset:
             columns[sequence or "sequence"] = names if sequence else ["all"] * cases.count
             sequences = np.unique(names, return_inverse=True)[1]
         if time and sequences is not None:
-            times = np.array(list(map(number, text_column(given, time))))
+            times = read_times(given, time)
             follows = np.diff(sequences) == 0
             elapsed[1:] = np.where(follows, np.diff(times), np.nan)
             if (elapsed < 0).any() or np.count_nonzero(~follows) > sequences.max(initial=0):

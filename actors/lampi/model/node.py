@@ -1,5 +1,6 @@
 """A discrete variable, its table, and where its evidence comes from."""
 
+import contextlib
 import math
 import numbers
 from collections.abc import Iterable, Mapping
@@ -14,7 +15,7 @@ from lampi.model.bins import Bins
 from lampi.model.feature import spelled
 from lampi.model.link import Link
 from lampi.model.table import Floats, Table
-from lampi.model.values import Likelihood, Uncertain
+from lampi.model.values import Likelihood, Uncertain, plain_value
 
 Finding = int | Floats
 """Evidence on one node: the position of its state, or a likelihood for each state."""
@@ -131,29 +132,31 @@ class Node:
         name = str(state)
         if name in self.states:
             return self.states.index(name)
-        if isinstance(state, bool | np.bool_):
-            spellings: tuple[str, ...] = _TRUTHS[bool(state)]
-        elif isinstance(state, numbers.Real) and float(state).is_integer():
-            spellings = (f"{state:.0f}", f"{state:.1f}")
-        else:
-            spellings = ()
         for at, known in enumerate(self.states):
-            if known.casefold() in spellings:
-                return at
+            if isinstance(state, bool | np.bool_):
+                if known.casefold() in _TRUTHS[bool(state)]:
+                    return at
+            elif isinstance(state, numbers.Real):
+                with contextlib.suppress(ValueError):
+                    if float(known) == state:
+                        return at
         raise unknown("state", state, self.states, f"node {self.name!r}")
 
     def finding(self, value: Any) -> Finding | None:
         """Read evidence: a state, a number for the bins, or a likelihood. None and NaN are missing."""
+        value = plain_value(value)
         if isinstance(value, str):
             return self.index(value)
         if value is None:
             return None
-        if isinstance(value, numbers.Real | np.bool_):
+        if isinstance(value, numbers.Real):
             if math.isnan(value):
                 return None
             return self.index(value) if self.bins is None else self._edges().index(float(value))
         if isinstance(value, Uncertain):
             return np.array(self._edges().likelihood(value) + [0.0] * (self.nothing is not None))
+        if not isinstance(value, Likelihood | Iterable):  # a date, an interval or the like
+            return self.index(value)
         return self._likelihood(value)
 
     def measured(self, value: Any) -> Finding | None:
@@ -167,8 +170,12 @@ class Node:
             raise InputError(f"node {self.name!r} has no bin edges yet; give them, or run `lampi learn`")
         return self.bins
 
-    def _likelihood(self, value: Any) -> Floats:
+    def _likelihood(self, value: Any) -> Floats | None:
         try:
+            if not isinstance(value, Likelihood):
+                given = map(plain_value, value.values() if isinstance(value, Mapping) else value)
+                if hasattr(value, "__len__") and len(value) and all(w is None or w != w for w in given):
+                    return None
             weights = (value if isinstance(value, Likelihood) else Likelihood(value)).weights
         except InputError as error:
             raise InputError(f"node {self.name!r}: {error}") from None

@@ -1,11 +1,43 @@
-"""Soft values that a plugin may return in place of a number or a state."""
+"""Values of evidence: the soft ones that a plugin may return, and those of other libraries."""
 
+import datetime
+import decimal
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
+import numpy as np
 
 from lampi.errors import InputError
+
+_ALREADY_PLAIN = (str, float, int, bool, type(None))
+_NO_VALUE = ("NAType", "NaTType", "MaskedConstant")
+
+
+def plain_value(value: Any) -> Any:
+    """Turn a cell of numpy, pandas, polars or Arrow into Python's own value, or None if it is missing."""
+    if type(value) in _ALREADY_PLAIN:
+        return value
+    if type(value).__name__ in _NO_VALUE:
+        return None
+    if hasattr(value, "as_py"):
+        return plain_value(np.float32(value.as_py()) if value.type == "float" else value.as_py())
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    if isinstance(value, np.floating | decimal.Decimal):
+        return float(str(value))  # a float32 0.7 stays 0.7
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+        return plain_value(value.item())
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, datetime.timedelta):
+        return datetime.timedelta(value.days, value.seconds, value.microseconds)
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        return value.astimezone(datetime.UTC).replace(tzinfo=None)
+    if hasattr(value, "to_dict") and getattr(value, "ndim", 0) == 1 and value.index.dtype.kind == "O":
+        return value.to_dict()  # a Series of weights by state
+    return value
 
 
 def _weights(given: Mapping[str, float] | Sequence[float]) -> dict[str, float] | tuple[float, ...]:

@@ -1,91 +1,101 @@
 """Measurements from outside the pictures, such as an odometer's, joined to frames by number, file or time."""
 
-import bisect
+import contextlib
 import itertools
 import math
-from collections.abc import Callable, Mapping
-from pathlib import PureWindowsPath
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.files import StrPath
 from lampi.inference.evidence import Findings
 from lampi.model.model import Model
 from lampi.model.node import Finding, Node
 from lampi.sensing.frame import Frame
-from lampi.tables.cells import number, read_cell
+from lampi.tables.cells import cell_text, number, read_cell
 from lampi.tables.headers import refuse_misspelt
-from lampi.tables.tabular import read_rows
-
-_KEYS = ("frame", "time", "file")
-_ROUNDING = 0.001  # times are often written to the millisecond
-
-_Row = Mapping[str, str]
-_Table = dict[str | float, dict[str, Finding]]
+from lampi.tables.joining import Footage, Interval, Join, column_notes, unmatched_notes
+from lampi.tables.places import Place, Places, Row
+from lampi.tables.reading import read_rows
 
 
-def read_outside(path: StrPath, model: Model) -> Callable[[Frame], Findings]:
-    """Read a table with a `frame`, `time` or `file` column, and columns named `Node` or `Node=state`."""
-    named = {f"{node.name}={state}": node for node in model.nodes.values() for state in node.states}
-    named |= model.nodes
-    rows = read_rows(path, [*_KEYS, *named])
-    columns = rows[0].keys() if rows else ()
-    key = next((key for key in _KEYS if key in columns), None)
-    nodes = list({named[column].name: named[column] for column in columns if column in named}.values())
-    try:
-        refuse_misspelt([column for column in columns if column not in _KEYS], named)
-        if key is None or not nodes:
-            raise InputError(
-                "it needs rows under a column frame, time or file, and a column named after a node"
-            )
-        table = _keyed(rows, key, nodes)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if key == "time":
-        return _latest(table)
-    return lambda frame: table.get(frame.index if key == "frame" else _file_name(frame.source), {})
+class EvidenceTable:
+    """A table that says which frames each row is about, and has columns named `Node` or `Node=state`.
 
+    Most faults show when it is made, before any frame is read.
+    """
 
-def _keyed(rows: list[dict[str, str]], key: str, nodes: list[Node]) -> _Table:
-    table: _Table = {}
-    for row in rows:
+    def __init__(self, given: Any, model: Model, footage: Footage) -> None:
+        self.name = Path(given).name if isinstance(given, str | os.PathLike) else "the evidence"
+        named = {f"{node.name}={state}": node for node in model.nodes.values() for state in node.states}
+        named |= model.nodes
+        rows = read_rows(given, named)
+        with self._naming_faults():
+            places = self._places = Places(rows, named)
+            read = [name for name in places.columns if name in named]
+            others = [name for name in places.columns if name not in (*named, *places.names)]
+            refuse_misspelt([*read, *others], named)
+            if not read:
+                raise InputError(f"no column is named after a node; it has {places.columns}")
+            self._join = Join(places, footage, _until_the_next)
+            places.refuse_doubtful(others, self._join.whole)
+            self.findings = list(self._read({named[name].name: named[name] for name in read}))
+            """What each row says."""
+        if not (self._join.rows or self._join.by_picture):
+            unmatched_notes(places, (), self.name)
+        unused = [name for name in places.columns if name not in (*read, *places.used)]
+        self.notes = column_notes(places, unused, read, self.name)
+        self._matched: set[int] = set()
+
+    def findings_of(self, frame: Frame) -> Findings:
+        findings: dict[str, Finding] = {}
+        with self._naming_faults():
+            for at in self._join.rows_of(frame.index, frame.source, frame.time):
+                self._matched.add(at)
+                self._add(at, self.findings[at], findings)
+        return findings
+
+    def closing_notes(self) -> list[str]:
+        """Report the rows that no frame has taken, once the whole source has been read."""
+        return unmatched_notes(self._places, self._matched, self.name)
+
+    def _read(self, nodes: dict[str, Node]) -> Iterator[Findings]:
+        by_place: dict[Place, dict[str, Finding]] = {}
+        for at, (row, place) in enumerate(zip(self._places.rows, self._places.each, strict=True)):
+            try:
+                read = {name: _finding(node, row) for name, node in nodes.items()}
+            except InputError as error:
+                raise type(error)(f"{self._places.describe(at)}: {error}") from None
+            findings = {name: finding for name, finding in read.items() if finding is not None}
+            if (place.file or place.is_partial) and not place.fault:
+                self._add(at, findings, by_place.setdefault(place, {}))
+            yield findings
+
+    def _add(self, at: int, findings: Findings, earlier: dict[str, Finding]) -> None:
+        for name, finding in findings.items():
+            if name in earlier and not np.array_equal(earlier[name], finding):
+                raise InputError(f"{self._places.describe(at)}: an earlier row gives {name!r} another value")
+            earlier[name] = finding
+
+    @contextlib.contextmanager
+    def _naming_faults(self) -> Iterator[None]:
         try:
-            findings = table.setdefault(
-                _file_name(row[key]) if key == "file" else _position(row[key], key), {}
-            )
-            for node in nodes:
-                found = _finding(node, row)
-                if found is not None and not np.array_equal(findings.setdefault(node.name, found), found):
-                    raise InputError(f"an earlier row gives {node.name!r} another value")
-        except ValueError as error:
-            raise InputError(f"row with {key} {row[key]!r}: {error}") from None
-    return table
+            yield
+        except InputError as error:
+            raise type(error)(f"{self.name}: {error}") from None
 
 
-def _latest(table: _Table) -> Callable[[Frame], Findings]:
+def _until_the_next(times: Sequence[float]) -> list[Interval]:
     """Let each row hold until the next one. The last row holds for as long as the longest gap."""
-    times = sorted(map(float, table))
-    end = times[-1] + max((later - earlier for earlier, later in itertools.pairwise(times)), default=math.inf)
-
-    def latest(frame: Frame) -> Findings:
-        at = bisect.bisect_right(times, frame.time + _ROUNDING)
-        return table[times[at - 1]] if at and frame.time + _ROUNDING < end else {}
-
-    return latest
+    gaps = list(itertools.pairwise(times))
+    return [*gaps, (times[-1], times[-1] + max((end - start for start, end in gaps), default=math.inf))]
 
 
-def _file_name(path: str) -> str:
-    return PureWindowsPath(path).name.casefold()  # which splits at either kind of slash
-
-
-def _position(cell: str, key: str) -> float:
-    value = number(cell) if cell else math.nan
-    if not (value.is_integer() if key == "frame" else math.isfinite(value)):
-        raise InputError("expected a whole number" if key == "frame" else "expected a number of seconds")
-    return value
-
-
-def _finding(node: Node, row: _Row) -> Finding | None:
-    weights = {state: number(cell) for state in node.states if (cell := row.get(f"{node.name}={state}"))}
-    return node.finding(weights or read_cell(node, row.get(node.name, "")))
+def _finding(node: Node, row: Row) -> Finding | None:
+    cells = {state: row[name] for state in node.states if (name := f"{node.name}={state}") in row}
+    read = {state: number(cell_text(cell)) for state, cell in cells.items()}
+    weights = {state: weight for state, weight in read.items() if not math.isnan(weight)}
+    return node.finding(weights or read_cell(node, row.get(node.name)))

@@ -16,11 +16,11 @@ import anyio
 import attrs
 
 from lampi.errors import InputError
-from lampi.inference.evidence import Findings
 from lampi.loops.calls import FOR_THE_CALLER
 from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, receive_all
 from lampi.loops.worker import Worker, way_into_loop
 from lampi.results.result import Result
+from lampi.runs.outside import EvidenceTable
 from lampi.runs.stages import IN_FLIGHT, Sensed, Stages
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
@@ -35,11 +35,12 @@ _NoFrame = Skipped | BaseException
 
 class Pipeline:
     def __init__(
-        self, stages: Stages, source: Source, outside: Callable[[Frame], Findings], stall_after: float
+        self, stages: Stages, source: Source, outside: EvidenceTable | None, stall_after: float
     ) -> None:
         self.frame: Frame | None = None
         """The picture that the latest result is about."""
         self._stages, self._source, self._outside = stages, source, outside
+        stages.summary.notes += outside.notes if outside else []
         self._stall_after = stall_after if source.live else None
         self._decoder = Worker("lampi decoding")
         # A live source has one place, so that its newest frame is taken only when the caller is ready for it.
@@ -91,7 +92,8 @@ class Pipeline:
             if isinstance(frame, _NoFrame):
                 sensed.send_nowait(frame)
             elif frame.index > self._stages.last_reasoned:
-                sensed.send_nowait(await self._stages.sense(frame, self._outside(frame)))
+                outside = self._outside.findings_of(frame) if self._outside else {}
+                sensed.send_nowait(await self._stages.sense(frame, outside))
             else:
                 await self._stages.sensor.measure(frame)
                 self._places.release()
@@ -114,6 +116,8 @@ class Pipeline:
                 return self._recorded(await receive_all(self._judged))
         except CLOSED:
             if summary.frames:
+                if self._outside and self._stages.last_recorded < 0:  # a resumed run has not seen all frames
+                    summary.notes += self._outside.closing_notes()
                 return None
             raise InputError(
                 "; ".join([f"{self._source.name} gave no frame", *summary.lines()[1:]])

@@ -3,7 +3,6 @@
 import contextlib
 import weakref
 from collections.abc import AsyncIterator, Generator, Iterator
-from pathlib import Path
 from typing import Any, Self
 
 import anyio.lowlevel
@@ -12,12 +11,11 @@ import attrs
 import trio
 
 from lampi.errors import InputError, LampiError
-from lampi.files import StrPath
 from lampi.loops.background import Background
 from lampi.loops.blocking import OwnLoop
 from lampi.model.model import Model
 from lampi.results.result import Result
-from lampi.runs.outside import read_outside
+from lampi.runs.outside import EvidenceTable
 from lampi.runs.pipeline import Pipeline
 from lampi.runs.resuming import earlier_part, warm_up_from
 from lampi.runs.setup import Setup
@@ -25,7 +23,7 @@ from lampi.runs.stages import Stages
 from lampi.runs.summary import Summary
 from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
-from lampi.sources.opening import open_source
+from lampi.sources.opening import footage_of, open_source
 from lampi.sources.reading import Reading
 from lampi.sources.source import Source
 
@@ -43,7 +41,7 @@ class Run:
     _source: Any
     _reading: Reading
     _setup: Setup
-    _evidence: StrPath | None
+    _evidence: Any
     _resume: bool
     _stall_after: float
     summary: Summary = attrs.field(init=False, factory=Summary)
@@ -92,7 +90,9 @@ class Run:
 
     def _open(self) -> Pipeline:
         """Open the source, load the plugins and open the files. All of this blocks."""
-        outside = read_outside(self._evidence, self._model) if self._evidence else lambda frame: {}
+        outside = None
+        if self._evidence is not None:
+            outside = EvidenceTable(self._evidence, self._model, footage_of(self._source, self._reading.fps))
         with earlier_part(self._setup, self._resume) as earlier, contextlib.ExitStack() as on_failure:
             first = warm_up_from(earlier, self._wiring, self._setup.stills) if earlier else 0
             source = self.source = open_source(self._source, self._reading, first)
@@ -100,8 +100,8 @@ class Run:
             if earlier and source.live:
                 raise InputError("a live source cannot be resumed; give the run a new trace")
             options = self._reading.non_defaults()
-            if self._evidence:
-                options["evidence"] = Path(self._evidence).name
+            if outside:
+                options["evidence"] = outside.name
             about = {"scenario": self._name, "source": source.name, "options": options}
             stages = Stages(self._model, self._wiring, self._setup, about, earlier)
             on_failure.pop_all()

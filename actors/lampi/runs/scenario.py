@@ -129,7 +129,7 @@ class Scenario:
         self,
         source: Any = None,
         *,
-        evidence: StrPath | None = None,
+        evidence: Any = None,
         resume: bool = False,
         stall_after: float = 0.25,
         **options: Unpack[RunOptions],

@@ -12,6 +12,7 @@ import attrs
 from numpy.typing import ArrayLike
 
 from lampi.errors import InputError, LampiError
+from lampi.inference.evidence import stated
 from lampi.loops.blocking import OwnLoop
 from lampi.loops.calls import Calls
 from lampi.model.model import Model
@@ -21,6 +22,7 @@ from lampi.runs.stages import Stages
 from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
 from lampi.sources.pixels import Depth
+from lampi.tables.times import read_seconds
 
 Picture = ArrayLike | Frame
 Outside = Mapping[str, Any] | None
@@ -73,7 +75,7 @@ class Session:
             return self._own_loop
 
     async def _step(self, image: Picture, time: float | None, evidence: Outside, cut: bool) -> Result:
-        read = {name: self._model.nodes[name].finding(value) for name, value in (evidence or {}).items()}
+        read = {name: self._model.nodes[name].finding(value) for name, value in stated(evidence)}
         outside = {name: finding for name, finding in read.items() if finding is not None}
         await self._stages.recorder.wait_for_disk()
         frame = self._frame(image, time, cut)
@@ -84,11 +86,10 @@ class Session:
     def _frame(self, image: Picture, time: float | None, cut: bool) -> Frame:
         if time is None:
             time = image.time if isinstance(image, Frame) else monotonic() - self._started
-        if not math.isfinite(time):
-            raise InputError(f"time must be a number of seconds, got {time}")
+        time = read_seconds(time)
         # A copy, since a camera driver may refill its buffer while a plugin still remembers it.
         frame = image if isinstance(image, Frame) else self._depth.frame(copy.copy(image))
-        frame = attrs.evolve(frame, index=self.summary.frames, time=float(time), cut=cut or frame.cut)
+        frame = attrs.evolve(frame, index=self.summary.frames, time=time, cut=cut or frame.cut)
         if time < self._latest_time and not (frame.cut or self._setup.stills):
             raise InputError(
                 f"time went back from {self._latest_time} to {time}; pass cut=True to start afresh"

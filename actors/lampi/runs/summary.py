@@ -41,6 +41,8 @@ class Summary:
     stalls: int = 0
     interpretations: Counter[str] = attrs.field(factory=Counter)
     problems: dict[tuple[str, str], Problem] = attrs.field(factory=dict)
+    notes: list[str] = attrs.field(factory=list)
+    """The rows and columns of the evidence that were not used."""
     seconds: float = 0.0
     stages: dict[str, float] = attrs.field(factory=dict)
     """Seconds spent in each stage and plugin. They overlap, so they may add up to more than the run."""
@@ -74,7 +76,7 @@ class Summary:
             lines.append(f"dropped {counted(self.dropped, 'frame')} to keep up with the source")
         if self.stalls:
             lines.append(f"the source stalled {counted(self.stalls, 'time')}")
-        return lines + [str(problem) for problem in self.problems.values()]
+        return lines + [str(problem) for problem in self.problems.values()] + self.notes
 
     def as_record(self) -> dict[str, Any]:
         return {
@@ -82,7 +84,7 @@ class Summary:
             "dropped": self.dropped,
             "stalls": self.stalls,
             "interpretations": dict(self.interpretations),
-            "problems": [str(problem) for problem in self.problems.values()],
+            "problems": [str(problem) for problem in self.problems.values()] + self.notes,
             "timings": {"run": self.seconds, **self.stages},
         }
 

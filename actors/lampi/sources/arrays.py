@@ -26,7 +26,7 @@ class Arrays(Recording):
     def __init__(
         self, items: Iterable[Any], span: Span, fps: float | None, bit_depth: int | None, live: bool
     ) -> None:
-        self._items, self._fps = items, fps
+        self._items, self._fps, span = items, fps, span.at_rate(fps)
         self._stored = isinstance(items, Sequence | np.ndarray)
         self._clocked = live and not self._stored and not fps
         self._depth = Depth(bit_depth, self._samples())

@@ -1,5 +1,6 @@
 """Choosing the reader for whatever the user calls a source."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from lampi.sources.arrays import Arrays
 from lampi.sources.live import Live
 from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
+from lampi.tables.joining import Footage
 
 
 def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> Source:
@@ -32,6 +34,14 @@ def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> So
     else:
         opened = Arrays(_items(source), span, fps, bit_depth, live)
     return Live(opened) if live else opened
+
+
+def footage_of(source: Any, fps: float | None) -> Footage:
+    """Find out what a table of labels or evidence needs to know about a whole source."""
+    if not isinstance(source, str | os.PathLike) or is_live(source):
+        return Footage(None, fps, len(source) if isinstance(source, list | np.ndarray) else None)
+    with contextlib.closing(open_source(source, Reading(fps=fps))) as whole:
+        return Footage(Path(source), whole.rate, whole.length)
 
 
 def _open_path(path: Path, span: Span, fps: float | None, bit_depth: int | None) -> Source:

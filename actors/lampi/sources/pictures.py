@@ -43,6 +43,7 @@ class Pictures(Recording):
     def __init__(
         self, name: str, paths: Sequence[Path], span: Span, fps: float, bit_depth: int | None
     ) -> None:
+        span = span.at_rate(fps)
         self._paths, self._fps = paths, fps
         self._indices = [index for index in range(len(paths)) if span.takes(index, self._time(index))]
         self._depth = Depth(bit_depth, self._samples())

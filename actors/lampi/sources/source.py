@@ -1,8 +1,9 @@
 """What every source of frames has in common."""
 
 import abc
+import contextlib
+import functools
 import math
-import re
 import threading
 from collections.abc import Iterator
 from time import perf_counter
@@ -12,11 +13,10 @@ import attrs
 from lampi.errors import InputError
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
+from lampi.tables.cells import NUMERIC
+from lampi.tables.times import FIRST_DATE, Time, Timecode, in_seconds, read_time, rounding
 
 DEFAULT_FPS = 25.0
-
-_TIME = re.compile(r"(\d+\.?\d*|\.\d+)\s*s|(?:(\d+):)?(\d+):(\d+\.?\d*)")
-_ROUNDING = 1e-6  # seconds
 
 
 @attrs.frozen
@@ -37,30 +37,39 @@ class Span:
     """The frames that are wanted: one in every `stride`, from the start up to but not including the end."""
 
     start_index: int = 0
-    start_time: float = -math.inf
+    start: Time = -math.inf
     end_index: float = math.inf
-    end_time: float = math.inf
+    end: Time = math.inf
     stride: int = 1
     first: int = 0
     """The frame at which a resumed run continues. The stride is still counted from the start."""
+    rate: float | None = None
+    """The frames per second of the source, which timecodes need."""
 
     @classmethod
     def parse(cls, start: int | str | None, end: int | str | None, stride: int, first: int) -> "Span":
         if stride != int(stride) or stride < 1:
             raise InputError(f"stride must be a whole number from 1 up, got {stride!r}")
-        start_index, start_time = _position("start", start)
-        end_index, end_time = _position("end", end)
-        span = cls(
-            start_index or 0,
-            -math.inf if start_time is None else start_time - _ROUNDING,
-            math.inf if end_index is None else end_index,
-            math.inf if end_time is None else end_time - _ROUNDING,
-            int(stride),
-            first,
-        )
+        start_index, start_time = _position("start", start, -math.inf)
+        end_index, end_time = _position("end", end, math.inf)
+        end_or_none = math.inf if end_index is None else end_index
+        span = cls(start_index or 0, start_time, end_or_none, end_time, int(stride), first)
+        return span if Timecode in (type(start_time), type(end_time)) else span.at_rate(None)
+
+    def at_rate(self, rate: float | None) -> "Span":
+        """The same frames, in a source with this many frames per second."""
+        span = attrs.evolve(self, rate=rate)
         if span.is_past(span.start_index, span.start_time):
-            raise InputError(f"the end, {end}, must come after the start, {start or 0}")
+            raise InputError("the end must come after the start")
         return span
+
+    @functools.cached_property
+    def start_time(self) -> float:
+        return in_seconds(self.start, self.rate) - rounding(self.rate)
+
+    @functools.cached_property
+    def end_time(self) -> float:
+        return in_seconds(self.end, self.rate) - rounding(self.rate)
 
     def is_before(self, index: int, time: float) -> bool:
         return index < max(self.start_index, self.first) or time < self.start_time
@@ -80,23 +89,29 @@ class Span:
         return range(low + (self.start_index - low) % self.stride, high, self.stride)
 
 
-def _position(name: str, given: int | str | None) -> tuple[int | None, float | None]:
-    """A frame number or a time."""
-    if given is None:
-        return None, None
+def _position(name: str, given: object, default: float) -> tuple[int | None, Time]:
+    """Read a frame number or a time. A bare number is a frame, so seconds need their unit."""
     text = str(given).strip()
-    if text.isdecimal():
-        return int(text), None
-    if not (time := _TIME.fullmatch(text)):
-        raise InputError(f"{name} must be a frame number, or a time such as 12.5s or 1:30, got {given!r}")
-    seconds, hours, minutes, rest = (float(part or 0) for part in time.groups())
-    return None, seconds + 3600 * hours + 60 * minutes + rest
+    if given is None or (text.isdecimal() and int(text) < 1e9):
+        return None if given is None else int(text), default
+    time: Time = math.nan
+    with contextlib.suppress(InputError):
+        time = read_time(given)
+    if isinstance(time, float) and time >= FIRST_DATE:
+        raise InputError(f"{name} is a date, {text}; give the time since the first frame, such as 1:30")
+    if isinstance(time, float) and (not time >= 0 or NUMERIC.fullmatch(text)):
+        raise InputError(
+            f"{name} must be a frame number, or a time such as 12.5s, 1:30 or 00:01:30:12, got {given!r}"
+        )
+    return None, time
 
 
 class Source(abc.ABC):
     """Frames in order. Iterating blocks; `close` may be called from any thread, and ends it."""
 
     live = False
+    rate: float | None = None
+    """The frames per second of a recording."""
     dropped = 0
     """How many frames of a live source were passed over for newer ones."""
 
@@ -128,7 +143,7 @@ class Recording(Source):
 
     def __init__(self, name: str, span: Span, length: int | None = None) -> None:
         super().__init__(name, length)
-        self._span = span
+        self._span, self.rate = span, span.rate
 
     def __iter__(self) -> Iterator[Frame | Skipped]:
         any_read, problem = False, "it has no frames in the range asked for"

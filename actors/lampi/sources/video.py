@@ -34,6 +34,7 @@ class Video(Recording):
             self._rate = float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
             self._duration = _stated_duration(stream)
             count = round(self._duration * float(stream.average_rate or self._rate))
+        span = span.at_rate(fps or self._rate)
         self._depth = Depth(bit_depth, self._samples())
         super().__init__(path.name, span, len(span.indices(count, fps or self._rate)) or None)
 

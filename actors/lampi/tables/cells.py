@@ -11,25 +11,25 @@ from typing import Any
 from lampi.errors import InputError
 from lampi.files import spreadsheet_text
 from lampi.model.node import Node
-from lampi.model.values import Uncertain
+from lampi.model.values import Uncertain, plain_value
 
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
 """The spellings of a missing value, in lower case."""
 NUMERIC = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
 """Text that is meant as a number, although `number` may refuse it as ambiguous."""
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_THOUSANDS_SPACE = re.compile(
+    r"(?<=\d)[\u00a0\u202f](?=\d{3})"
+)  # the unbreakable ones that spreadsheets write
 
 
 def read_cell(node: Node, cell: Any) -> Any:
     """Check a cell, and return it as evidence: a state's name, a measurement, a likelihood or None."""
-    if isinstance(cell, bytes):
-        cell = cell.decode(errors="replace")
+    cell = plain_value(cell)
     if isinstance(cell, str):
         cell = cell if cell in node.states else _read_text(node, cell.strip())
-    elif _is_pandas_missing(cell):
-        return None
     if node.bins is not None and isinstance(cell, float | Uncertain | numbers.Real):
         return cell
     finding = node.finding(cell)
@@ -76,7 +76,7 @@ def read_argument(node: Node, text: str) -> Any:
 
 def number(text: str) -> float:
     """Read a number with a decimal point or comma, or a percentage. A missing value gives NaN."""
-    plain = text.strip().replace("−", "-")
+    plain = _THOUSANDS_SPACE.sub("", text.strip().replace("−", "-"))
     if plain.casefold() in NO_VALUE:
         return math.nan
     plain, scale = (plain[:-1], 100) if plain.endswith("%") else (plain, 1)
@@ -113,9 +113,7 @@ def folded(text: str) -> str:
 
 def cell_text(cell: object) -> str:
     """Write a cell as a file would hold it. pandas turns whole numbers into floats in a column with gaps."""
-    missing = cell is None or _is_pandas_missing(cell) or cell != cell
-    return "" if missing else str(cell).removesuffix(".0" * isinstance(cell, float)).strip()
-
-
-def _is_pandas_missing(cell: object) -> bool:
-    return type(cell).__name__ == "NAType"
+    cell = plain_value(cell)
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell).strip()

@@ -9,14 +9,13 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, BinaryIO
 
 import attrs
 
 from lampi.errors import InputError, TooLarge
-from lampi.tables.cells import folded
-from lampi.tables.headers import by_name, respelled
+from lampi.tables.headers import by_name, resembling, respelled
 
 MOST_LINE_LENGTH = 2**22
 MOST_LINES_ABOVE_HEADER = 50
@@ -24,6 +23,8 @@ MOST_LINES_ABOVE_HEADER = 50
 _SEPARATORS = ",;\t|"
 _BLOCK_BYTES = 2**23
 _BYTES_WORTH_ARROW = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
+_LAST_REMARK = re.compile(r"\D\S*\s+\S|.*:$|\W+$")
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 @attrs.frozen
@@ -31,25 +32,36 @@ class _Header:
     names: list[str]
     separator: str
     line: int
-    expected: Collection[str]
+    expected: list[bool]
+    """Whether each column is expected."""
 
     @property
     def keeps_empty_rows(self) -> bool:
         """A line of bare separators is a case with nothing observed, but only if every column is expected."""
-        return all(name in self.expected for name in self.names)
+        return all(self.expected) or len(self.names) == 1
 
     def is_row(self, cells: list[str]) -> bool:
-        """Blank lines are not rows, and nor is a remark that stands alone in an unexpected first column."""
-        if len(cells) == 1 < len(self.names) and self.expected and self.names[0] not in self.expected:
+        """A blank line is no row, except in a table of one column. Nor is a lone cell that starts with #."""
+        if self._is_alone(cells) and cells[0].startswith("#"):
             return False
-        return any(map(str.strip, cells)) or (len(cells) >= len(self.names) and self.keeps_empty_rows)
+        return any(map(str.strip, cells)) or (max(len(cells), 1) >= len(self.names) and self.keeps_empty_rows)
+
+    def may_be_remark(self, cells: list[str]) -> bool:
+        """A total, or "Exported on Monday", is a remark if it is below the table, but a row within it."""
+        is_total = not self.expected[0] and any(map(_TOTAL.fullmatch, cells[:1]))
+        return is_total or (self._is_alone(cells) and bool(_LAST_REMARK.match(cells[0])))
+
+    def _is_alone(self, cells: list[str]) -> bool:
+        return len(cells) == 1 < len(self.names) and not self.expected[0]
 
 
-def read_delimited(file: BinaryIO, expected: Collection[str]) -> Iterator[dict[str, Any]]:
+def read_delimited(
+    file: BinaryIO, expected: Collection[str], is_known: Callable[[str], bool]
+) -> Iterator[dict[str, Any]]:
     """Yield the columns of each block by name. The cells are not stripped."""
     first = _read_lines(file, _BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
     top = first.split(b"\n", MOST_LINES_ABOVE_HEADER + 1)[:-1]
-    header = _find_header([_checked(line).decode() for line in top], expected)
+    header = _find_header([_checked(line).decode() for line in top], expected, is_known)
     later = iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")
     line = header.line
     for block in itertools.chain([first.split(b"\n", header.line)[-1]], later):
@@ -75,24 +87,26 @@ def _checked(line: bytes) -> bytes:
     return line
 
 
-def _find_header(lines: list[str], expected: Collection[str]) -> _Header:
-    """Take the first row with the most expected names and, among those, the most names."""
-    wanted = set(map(folded, expected))
+def _find_header(lines: list[str], expected: Collection[str], is_known: Callable[[str], bool]) -> _Header:
+    """Take the first row with the most known names and, among those, the most names."""
     best, most = None, (0, 0)
     for separator, (at, line) in itertools.product(_SEPARATORS, enumerate(lines, 1)):
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:  # with the wrong separator, a wide row is one overlong cell
             continue
-        names = [name for name in map(folded, cells) if name]
+        names = [name for name in map(str.strip, cells) if name]
         index = bool(names and not cells[0])  # pandas leaves the cell above its index empty
-        if (merit := (len(wanted.intersection(names)), len(names) + index)) > most:
-            best, most = _Header(cells, separator, at, expected), merit
+        if (merit := (sum(map(is_known, set(names))), len(names) + index)) > most:
+            best, most = _Header(cells, separator, at, []), merit
     if best is None:
         raise InputError("it has no header row")
     if any("\0" in name for name in best.names):
         raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
-    return attrs.evolve(best, names=respelled(best.names, expected))
+    is_expected = resembling(expected) if expected else lambda name: True
+    return attrs.evolve(
+        best, names=respelled(best.names, expected), expected=list(map(is_expected, best.names))
+    )
 
 
 def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
@@ -101,6 +115,11 @@ def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
     import pyarrow.csv
     from pyarrow import compute
 
+    # Arrow is lax about quotation marks: it reads "a"b as ab, and an unclosed one on into the next lines.
+    ends = rf"\x{ord(header.separator):02x}\n"
+    well_quoted = rf'\A(?:(?:"(?:[^"\n]|"")*"| *(?:[^" {ends}][^{ends}]*)?)[{ends}])*\z'
+    if b'"' in block and not compute.match_substring_regex(pyarrow.scalar(block), well_quoted).as_py():
+        return None
     places = list(map(str, range(len(header.names))))
     category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
     try:
@@ -113,9 +132,10 @@ def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
     except pyarrow.ArrowInvalid:
         return None
     columns = [column.combine_chunks() for column in table.columns]
-    # Arrow keeps a quotation mark that follows a space, and reads an unclosed one on into the next lines.
+    if header.may_be_remark([column[-1].as_py().lstrip(" ") for column in columns]):
+        return None
     texts = pyarrow.chunked_array([column.dictionary for column in columns])
-    if b'"' in block and compute.any(compute.match_substring_regex(texts, '^ +"|\n')).as_py():
+    if compute.max(compute.utf8_length(texts)).as_py() > csv.field_size_limit():
         return None
     blanks = [compute.match_substring_regex(column.dictionary, r"^\s*$") for column in columns]
     if all(blank.true_count for blank in blanks):  # so there may be lines that are not rows
@@ -132,14 +152,19 @@ def _parse_any_rows(block: bytes, file: BinaryIO, header: _Header, before: int) 
         itertools.chain(lines, later), delimiter=header.separator, skipinitialspace=True, strict=True
     )
     columns: list[list[str]] = [[] for _ in range(width)]
+    held: list[list[str]] = []  # these are rows only if another row follows
     try:
-        while reader.line_num < len(lines):
-            row = next(reader)
+        while (reader.line_num < len(lines) or held) and (row := next(reader, None)) is not None:
             if any(cell.strip() for cell in row[width:]):
                 raise csv.Error(f"it has {len(row)} cells, but the header has {width}")
-            if header.is_row(row):
-                for column, cell in zip(columns, itertools.chain(row, itertools.repeat("")), strict=False):
-                    column.append(cell)
+            if not header.is_row(row):
+                continue
+            held.append(row)
+            if not header.may_be_remark(row):
+                for cells in held:
+                    for column, cell in zip(columns, cells + [""] * (width - len(cells)), strict=False):
+                        column.append(cell)
+                held.clear()
     except csv.Error as error:
         raise InputError(f"line {before + reader.line_num}: {error}") from None
     return columns, reader.line_num

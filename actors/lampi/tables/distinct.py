@@ -11,25 +11,6 @@ _ROWS_WORTH_ARROW = 5000
 _ROWS_GLANCED_AT = 200
 
 
-def plain(column: Any) -> Any:
-    """Turn any column into a list, a numpy array, or an Arrow array of text or categories."""
-    if isinstance(column, np.ma.MaskedArray):
-        return column.tolist()
-    if isinstance(getattr(column, "dtype", None), np.dtype):
-        return np.asarray(column)
-    if not (hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__")):
-        return column if isinstance(column, list) else list(column)
-    import pyarrow
-    from pyarrow import types
-
-    array = pyarrow.chunked_array([column] if isinstance(column, pyarrow.Array) else column)
-    if types.is_integer(array.type) or types.is_floating(array.type):
-        return array.to_numpy()
-    if types.is_dictionary(array.type) or str(array.type) in ("string", "large_string", "string_view"):
-        return array
-    return array.to_pylist()
-
-
 def distinct(column: Any) -> tuple[list[Any], Ints]:
     """Return the values of a `plain` column, and each row's position among them.
 

@@ -1,4 +1,4 @@
-"""Reading cases from any form that users hold them in."""
+"""Reading cases, rows and times from any form of table that users hold."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -16,8 +16,10 @@ from lampi.model.sharing import nodes_and_copies
 from lampi.model.table import Floats
 from lampi.tables.cases import MISSING, Cases
 from lampi.tables.cells import cell_text, read_cell
-from lampi.tables.distinct import distinct, plain
-from lampi.tables.headers import by_name, refuse_misspelt
+from lampi.tables.columns import cells, is_table, named_cells, named_columns, plain
+from lampi.tables.distinct import distinct
+from lampi.tables.headers import by_name, refuse_misspelt, renamings
+from lampi.tables.places import names_a_place
 from lampi.tables.tabular import read_chunks
 
 
@@ -45,55 +47,119 @@ def read_in_parts(given: Any, model: Model) -> Iterator[Cases]:
         yield part
 
 
+def read_each_case(given: Any, model: Model) -> Iterator[dict[str, Any]]:
+    """Yield the evidence in each row of a table. Columns are left out as they are by `read_cases`."""
+    nodes = nodes_and_copies(model)
+    for chunk in chunks_of(given, nodes):
+        columns = _node_columns(chunk, nodes)
+        for row in zip(*map(cells, columns.values()), strict=True):
+            yield {name: read_cell(nodes[name], cell) for name, cell in zip(columns, row, strict=True)}
+
+
+def read_rows(given: Any, expected: Collection[str] = ()) -> list[dict[str, Any]]:
+    """Read the rows of labels or evidence that are not empty. Text is stripped, and missing cells are ""."""
+    is_file = isinstance(given, str | os.PathLike)
+    if is_file or is_table(given):
+        chunks = read_chunks(given, expected, names_a_place) if is_file else chunks_of(given, expected)
+        tables = ((chunk, zip(*map(cells, chunk.values()), strict=True)) for chunk in chunks)
+        rows = [dict(zip(names, row, strict=True)) for names, table in tables for row in table]
+    else:
+        rows = [by_name(row, cells(row.values()), expected) for row in _listed_rows(given)]
+    names = renamings(dict.fromkeys(name for row in rows for name in row), expected)
+    kept = []
+    for row in rows:
+        texts = list(map(cell_text, row.values()))
+        if any(texts) and list(map(str.casefold, texts)) != list(map(str.casefold, row)):  # a repeated header
+            read = (t if not t or isinstance(c, str) else c for t, c in zip(texts, row.values(), strict=True))
+            kept.append({names.get(name, name): cell for name, cell in zip(row, read, strict=True)})
+    if not kept:
+        raise InputError(f"{os.fspath(given) if is_file else 'the table'} has no rows")
+    return kept
+
+
+def unused_columns(given: Any, model: Model, used: Collection[str]) -> list[str]:
+    """Name the columns of cases that are neither a node's nor `used`. A stream cannot be read again."""
+    is_file = isinstance(given, str | os.PathLike)
+    if isinstance(given, Iterator) or (is_file and (is_evidence_file(given) or not os.path.isfile(given))):  # noqa: PTH113
+        return []
+    expected = {*nodes_and_copies(model), *used}
+    names = next(iter(chunks_of(given, expected)), {})
+    renamed = renamings(names, expected)
+    return [name for name in names if name and renamed.get(name, name) not in expected]
+
+
 def text_column(given: Any, name: str) -> list[str]:
-    """Read a column that is not a node's, such as the time or the sequence of each case."""
-    cells: list[str] = []
+    """Read a column that is not a node's, such as the sequence of each case."""
+    texts: list[str] = []
+    for _, column in pieces_of_column(given, name):
+        values, positions = distinct(column)
+        texts += map(list(map(cell_text, values)).__getitem__, positions)
+    return texts
+
+
+def pieces_of_column(given: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Yield the `plain` pieces of one column, with the name that it has in the table, such as `time (ms)`."""
     for columns in chunks_of(given, [name]):
-        if name not in columns:
+        own = name if name in columns else next(iter(renamings(columns, [name])), None)
+        if own is None:
             raise unknown("column", name, columns)
-        values, positions = distinct(plain(columns[name]))
-        cells += map(list(map(cell_text, values)).__getitem__, positions)
-    return cells
+        yield own, plain(columns[own])
 
 
 def chunks_of(given: Any, expected: Collection[str]) -> Iterable[Mapping[str, Any]]:
     """Return the raw columns by name: several times over for a long file, and once for anything else."""
     if isinstance(given, str | os.PathLike):
         return read_chunks(given, expected)
-    names = getattr(given, "column_names", getattr(given, "columns", None))
-    if isinstance(given, Mapping):
-        columns = dict(given)
-    elif names is not None:
-        columns = {name: given[name] for name in names}
+    if is_table(given):
+        columns = named_columns(given)
     else:
-        rows = list(given) if isinstance(given, Iterable) else [given]
-        if not all(isinstance(row, Mapping) for row in rows):
-            raise InputError(
-                "cases must be a mapping of columns, a list of mappings, a data frame or the path of "
-                f"a CSV or Parquet file, got {type(given).__name__}"
-            )
+        rows = _listed_rows(given)
         if not any(rows):
             return [{"": rows}]  # a column with no name, which only says how many cases there are
         names = dict.fromkeys(name for row in rows for name in row)
-        columns = {name: [row.get(name) for row in rows] for name in names}
-    for name, column in columns.items():
+        columns = [(name, [row.get(name) for row in rows]) for name in names]
+    for name, column in columns:
         if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
             raise InputError(
                 f"column {name!r} must be a sequence with a value for each case, got {column!r:.60}"
             )
-    return [by_name(columns, columns.values(), expected)]
+    return [by_name((name for name, _ in columns), (column for _, column in columns), expected)]
+
+
+def _listed_rows(given: Any) -> list[Mapping[str, Any]]:
+    rows: list[Mapping[str, Any]] = []
+    for row in given if isinstance(given, Iterable) else [given]:
+        if (named := row if isinstance(row, dict) else named_cells(row)) is None:
+            raise InputError(
+                "cases must be a mapping of columns, a list of mappings, a data frame or the path of "
+                f"a CSV, Excel or Parquet file, got {type(given).__name__}"
+            )
+        rows.append(named if isinstance(named, dict) else dict(named))
+    return rows
+
+
+def _node_columns(columns: Mapping[str, Any], nodes: Mapping[str, Node]) -> dict[str, Any]:
+    renamed = renamings(columns, nodes)
+    columns = {renamed.get(name, name): column for name, column in columns.items()}
+    refuse_misspelt(columns, nodes)
+    return {name: columns[name] for name in _named_after_nodes(columns, nodes)}
+
+
+def _named_after_nodes(columns: Collection[str], nodes: Mapping[str, Node]) -> list[str]:
+    names = [name for name in columns if name in nodes]
+    if not names and (stray := next(filter(None, columns), None)):
+        raise UnknownName(f"no column is named after a node: {unknown('node', stray, nodes)}")
+    return names
 
 
 def _read_columns(columns: Mapping[str, Any], nodes: Mapping[str, Node], before: int) -> Cases:
     """`before` is the number of cases in earlier pieces of the same table."""
-    if not (before or isinstance(columns, Cases)):
-        refuse_misspelt(columns, nodes)
-    names = [name for name in columns if name in nodes]
-    if not names and (stray := next(filter(None, columns), None)):
-        raise UnknownName(f"no column is named after a node: {unknown('node', stray, nodes)}")
-    if isinstance(columns, Cases) and all(columns.states[name] == nodes[name].states for name in names):
-        return columns.columns(set(names))
-    used = {name: plain(columns[name]) for name in names}
+    if isinstance(columns, Cases):
+        names = _named_after_nodes(columns, nodes)
+        if all(columns.states[name] == nodes[name].states for name in names):
+            return columns.columns(set(names))
+        columns = {name: columns[name] for name in names}
+    used = {name: plain(column) for name, column in _node_columns(columns, nodes).items()}
     lengths = {len(column): name for name, column in (used or columns).items()}
     if len(lengths) > 1:
         found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())

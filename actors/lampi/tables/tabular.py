@@ -1,4 +1,4 @@
-"""Reading and writing the files that hold tables: Parquet, or delimited text."""
+"""Reading and writing the files that hold tables: Parquet, Excel workbooks or delimited text."""
 
 import contextlib
 import csv
@@ -6,44 +6,40 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from lampi.errors import InputError
 from lampi.files import StrPath, replacing
 from lampi.tables.delimited import read_delimited
-from lampi.tables.headers import by_name
+from lampi.tables.headers import by_name, resembling
+from lampi.tables.workbook import as_csv
 
 _PARQUET_ROWS = 2**17
 
 
-def read_rows(path: StrPath, expected: Collection[str] = ()) -> list[dict[str, str]]:
-    """Read every row that is not empty, as stripped text by column name. An empty cell is "".
+def read_chunks(
+    path: StrPath, expected: Collection[str] = (), also_known: Callable[[str], bool] = lambda name: False
+) -> Iterator[dict[str, Any]]:
+    """Read the file in one or more pieces of bounded size. Each has its columns as lists or Arrow arrays.
 
-    The header is the row that holds the most of the `expected` names, in any letter case. Those columns
-    are given the expected spelling, and the others are kept too.
+    The header is the row with the most names that are `expected` or `also_known`. A column that differs
+    from an expected one only in letter case is given the expected spelling.
     """
-    rows = []
-    for chunk in read_chunks(path, expected):
-        columns = [column if isinstance(column, list) else column.to_pylist() for column in chunk.values()]
-        for values in zip(*columns, strict=True):
-            cells = ["" if value is None else str(value).strip() for value in values]
-            if any(cells) and cells != list(chunk):
-                rows.append(dict(zip(chunk, cells, strict=True)))
-    return rows
+    name, is_expected = os.fspath(path), resembling(expected)
 
+    def is_known(column: str) -> bool:
+        return is_expected(column) or also_known(column)
 
-def read_chunks(path: StrPath, expected: Collection[str] = ()) -> Iterator[dict[str, Any]]:
-    """Read the file in one or more pieces of bounded size. Each has its columns as lists or Arrow arrays."""
-    name = os.fspath(path)
     try:
         if is_parquet(path):
             yield from _read_parquet(path, expected)
         else:
             opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
             with opener(path, "rb") as file:
-                yield from read_delimited(file, expected)
+                text = as_csv(file, is_known) if _is_workbook(path) else file
+                yield from read_delimited(text, expected, is_known)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
     except UnicodeDecodeError:
@@ -54,6 +50,10 @@ def read_chunks(path: StrPath, expected: Collection[str] = ()) -> Iterator[dict[
 
 def is_parquet(path: StrPath) -> bool:
     return Path(path).suffix.lower() in (".parquet", ".pq")
+
+
+def _is_workbook(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm")
 
 
 def _read_parquet(path: StrPath, expected: Collection[str]) -> Iterator[dict[str, Any]]:
@@ -71,6 +71,10 @@ def table_writer(path: StrPath | None, schema: Any, quoting: str = "needed") -> 
     import pyarrow.csv
     import pyarrow.parquet
 
+    if path and _is_workbook(path):
+        raise InputError(
+            f"cannot write {os.fspath(path)}: workbooks are only read; write .csv, which Excel opens"
+        )
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer
         if path:  # the stream is compressed if the name ends with .gz
