@@ -15,6 +15,12 @@ _RAMP = np.arange(256)[:, None] / 255
 
 def augmented(view: View, rng: np.random.Generator) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """A network input, and the affine map from its coordinates to the view's, both -1 to 1."""
+    picture, mask, placement = restaged(view, rng)
+    return standardised(picture, mask), placement
+
+
+def restaged(view: View, rng: np.random.Generator) -> tuple[Pixels, Pixels, NDArray[np.float64]]:
+    """The changed picture and its mask, before they are standardised, and the same affine map."""
     placement = _placement(rng)
     to_stored = placement * STORED_SIDE / 2
     to_stored[:, 2] += (STORED_SIDE - 1) / 2 - to_stored[:, :2].sum(1) * (1 - 1 / SIDE)
@@ -23,7 +29,7 @@ def augmented(view: View, rng: np.random.Generator) -> tuple[NDArray[np.float32]
     picture = cv2.warpAffine(view.picture, to_stored, (SIDE, SIDE), flags=flags)
     mask = cv2.warpAffine(view.mask, to_stored, (SIDE, SIDE), flags=flags)
     mask = cv2.compare(mask, 255, cv2.CMP_EQ) & _framing(rng)
-    return standardised(_refocused(_recoloured(picture, rng), rng), mask), placement
+    return _refocused(_recoloured(picture, rng), rng), mask, placement
 
 
 def plain(view: View) -> NDArray[np.float32]:

@@ -1,8 +1,9 @@
 """Print the accuracy tables of docs/colonoscopy.md.
 
-    python training/score_networks.py FOLDER
+    python training/score_networks.py FOLDER [PHOTOS]
 
 FOLDER holds the stills in train/ and validation/, and sequences/NAME/ with sequences/NAME.csv.
+PHOTOS holds pictures that are not of a colon.
 """
 
 import csv
@@ -111,6 +112,25 @@ def sequences(folder: Path) -> None:
     show(["sequences", *FIGURES[:2], "changes of interpretation"], rows)
 
 
+def refusals(data: Path, photos: list[Path]) -> None:
+    """How often each scenario refuses real colon frames, and what it advises on other pictures."""
+    clips = [path.with_suffix("") for path in sorted(data.glob("sequences/*.csv"))]
+    groups = [
+        ("validation", [data / "validation"], True),
+        ("sequences", clips, False),
+        ("photos", photos, True),
+    ]
+    rows = []
+    for name, (group, sources, unrelated) in itertools.product(("colonoscopy-1994", "colonoscopy"), groups):
+        results = [r for source in sources for r in lampi.scenario(name).run(source, stills=unrelated)]
+        lost = sum(r.interpretation == "lost" for r in results)
+        said = [
+            sum(words in r.advice for r in results) for words in ("a colon", "frozen", "steer", "advance")
+        ]
+        rows.append([name, group, len(results), lost, *said])
+    show(["scenario", "pictures", "frames", "lost", "not a colon", "frozen", "steer", "advance"], rows)
+
+
 def simulated() -> None:
     unrelated = lampi.observe(NAVIGATOR, stills(SCORING_SEEDS[0], 1000), stills=True)
     moving = flights(NAVIGATOR, SCORING_SEEDS)
@@ -132,4 +152,5 @@ if __name__ == "__main__":
     validation(data / "validation")
     ablation(data / "train")
     sequences(data / "sequences")
+    refusals(data, [Path(folder) for folder in sys.argv[2:]])
     simulated()

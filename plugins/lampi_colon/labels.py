@@ -58,6 +58,8 @@ LABELS: dict[str, lampi.Column | Labeller] = {
     "Lost": lampi.Column("view", {"lumen": "no", "wall": "no", "lost": "yes"}),
     "Closing": lampi.Column("closing"),
     "Approaching": lampi.Column("approaching"),
+    "Colon": lampi.Column("colon"),
+    "Frozen": lampi.Column("frozen"),
     "LargeDarkRegion": in_opening("dark.where"),
     "Peak": in_opening("pq.where"),
     "SmallDarkRegion": on_pocket("dark.where"),
