@@ -72,9 +72,9 @@ class Network:
         """A copy with some of the constructor's arguments changed."""
         return Network.of(self._model.replace(**changes))
 
-    def save(self, path: StrPath) -> None:
-        """In the format that the extension names."""
-        write_model(self._model, path)
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write the format that the extension names. Without `overwrite`, only a network is replaced."""
+        write_model(self._model, path, overwrite)
 
     def query(
         self,

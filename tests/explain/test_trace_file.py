@@ -162,7 +162,7 @@ def test_results_replace_an_earlier_file_after_an_interrupt_but_not_after_a_fail
 ):
     path = tmp_path / "r.jsonl"
     path.write_text("earlier")
-    with pytest.raises(error), ResultsWriter(path) as writer:
+    with pytest.raises(error), ResultsWriter(path, overwrite=True) as writer:
         writer.add(lamp[0])
         raise error
     assert path.read_text().startswith('{"frame": 0' if kept else "earlier")

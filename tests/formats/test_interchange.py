@@ -288,7 +288,7 @@ def test_convert_says_what_is_left_out(lampi_command, tmp_path):
     status, _, notes = lampi_command("convert", tmp_path / "a.toml", tmp_path / "a.net")
     assert (status, read_model(tmp_path / "a.net").nodes["A"].states) == (0, ("0..1", "1..2"))
     assert "bins, links in time" in notes
-    for output, cause in (("a.docx", "cannot tell the format"), ("a.toml", "the file being read")):
+    for output, cause in (("a.docx", "cannot tell the format"), ("a.toml", "an input of this run")):
         status, _, error = lampi_command("convert", tmp_path / "a.toml", tmp_path / output)
         assert status == 2 and cause in error
 

@@ -186,6 +186,7 @@ def test_resuming_gives_plugins_and_lagged_features_the_past_that_they_need(
     scenario = lamp(smoothing(memory, seen), *[doubted] * ("doubted[-1]" in features), features=features)
     frames = pictures(LEVELS * 2)
     scenario.run(frames, fps=10, trace=tmp_path / "whole.db").finish()
+    seen.clear()  # a plugin that holds other values than before is measured again from the start
     for result in scenario.run(frames, fps=10, trace=tmp_path / "broken.db"):
         if result.frame == 25:
             break

@@ -207,12 +207,12 @@ def test_the_command_prints_plain_lines_and_writes_results_and_a_new_trace(scrip
 def test_a_run_that_cannot_go_on_says_why_and_loses_nothing(
     script, tmp_path, lampi_command, arguments, status, message
 ):
-    for kept in ("kept.db", "kept.jsonl"):
-        (tmp_path / kept).write_text("precious")
+    lampi.scenario(script).run(pictures([1]), trace="kept.db", results="kept.jsonl").finish()
+    before = [path.read_bytes() for path in sorted(tmp_path.glob("kept.*"))]
     outcome = lampi_command("run", script, "--results", "kept.jsonl", *arguments)
     assert outcome[0] == status
     assert message in outcome[2]
-    assert [(tmp_path / kept).read_text() for kept in ("kept.db", "kept.jsonl")] == ["precious"] * 2
+    assert [path.read_bytes() for path in sorted(tmp_path.glob("kept.*"))] == before
 
 
 def test_a_hung_extractor_does_not_keep_the_process_alive(script, tmp_path):

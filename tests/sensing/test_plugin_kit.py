@@ -10,6 +10,7 @@ import pytest
 import lampi
 from lampi.sensing import registry
 from lampi.sensing.fingerprint import fingerprint
+from lampi.sensing.plugin_files import files_of
 
 counter = itertools.count()
 
@@ -139,7 +140,8 @@ def test_the_fingerprint_follows_code_helpers_settings_and_named_files(tmp_path,
     script.write_text(source)
 
     def now(**settings):
-        return fingerprint([registry.load_script(script).shine.with_settings(**settings)])
+        plugins = [registry.load_script(script).shine.with_settings(**settings)]
+        return tuple(fingerprint(plugins, files_of(plugins)).values())
 
     seen = [now(), now(gain=3)]
     assert now() == seen[0]

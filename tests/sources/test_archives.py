@@ -69,7 +69,10 @@ def seen(folder, source):
 def test_a_bad_video_and_a_killed_process_cost_nothing_and_a_rerun_skips_the_rest(
     archive, tmp_path, lampi_command
 ):
-    expected = [record for video in serial(archive) for record in video]
+    names = "videos/1.mp4", "2.mkv", "later/1.mp4"
+    expected = [
+        each | {"source": name} for name, video in zip(names, serial(archive), strict=True) for each in video
+    ]
     (tmp_path / "videos/bad.mp4").write_text("not a video")
     (tmp_path / "signals/seen").unlink()
     (tmp_path / "signals/die").write_text("2.mkv")

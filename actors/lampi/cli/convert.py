@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lampi.errors import InputError
+from lampi.cli.options import Overwrite
+from lampi.files import printable
 
 if TYPE_CHECKING:
     from lampi.model.model import Model
@@ -15,16 +16,18 @@ if TYPE_CHECKING:
 def convert(
     network: Annotated[Path, typer.Argument(help="The network file to read.")],
     output: Annotated[Path, typer.Argument(help="The file to write; its extension names the format.")],
+    overwrite: Overwrite = False,
 ) -> None:
     """Convert a network between TOML, BIF, XMLBIF, NET, XDSL and UAI."""
-    from lampi.formats.files import format_of, read_model, write_model
+    from lampi.formats.files import check_network_output, format_of, read_model, write_model
 
     keeps_everything = format_of(output) == "toml"
+    check_network_output(output, overwrite, [network])
     model = read_model(network)
-    if output.exists() and output.samefile(network):
-        raise InputError(f"{output} is the file being read; give the new one another name")
-    write_model(model, output)
-    print(f"wrote {output}: {len((model if keeps_everything else model.split).nodes):,} nodes")
+    write_model(model, output, overwrite)
+    print(
+        f"wrote {printable(str(output))}: {len((model if keeps_everything else model.split).nodes):,} nodes"
+    )
     if not keeps_everything and (lost := _beyond_probabilities(model)):
         print(f"lampi: left out, since only .toml holds them: {', '.join(lost)}", file=sys.stderr)
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import itertools
 import json
 import shlex
 import sys
@@ -16,6 +15,7 @@ from typer import Argument, Option
 
 from lampi.cli import options
 from lampi.errors import InputError, LampiError
+from lampi.files import claim_name
 
 if TYPE_CHECKING:
     from lampi.network import Network
@@ -28,6 +28,20 @@ Only = Annotated[
     list[str] | None, Option(metavar="NODE[:tree|:link]", help="Change only this; may be repeated.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the report as JSON.")]
+
+
+@attrs.frozen
+class Destination:
+    """Where a network goes: to `output`, or else to a new file that is named when the network is ready."""
+
+    output: Path | None
+    default_stem: str
+    overwrite: bool
+
+    def write(self, network: "Network") -> Path:
+        path = self.output or claim_name(self.default_stem, ".toml")
+        network.save(path, overwrite=self.overwrite)
+        return path
 
 
 @attrs.frozen
@@ -112,23 +126,24 @@ class Inputs:
         settings = [word for setting in self.settings or () for word in ("--set", setting)]
         return [str(self.name), *(["--network", str(self.network)] if self.network else []), *settings]
 
-    def destination(self, output: Path | None, suffix: str) -> Path:
-        """The file that was asked for, or else one that does not exist yet."""
-        from lampi.formats.files import format_of
+    def destination(
+        self, output: Path | None, suffix: str, overwrite: bool, merged: Iterable[Path] = ()
+    ) -> Destination:
+        """Check the output before the work starts. It may be the network that is being updated."""
+        from lampi.formats.files import check_network_output
+        from lampi.sources.content import paths_of
 
         if output:
-            format_of(output)
-            return output
+            read = [self.cases, *(self.labels or ()), *merged, *paths_of(self.all_sources)]
+            if output.exists() and self.name and not self.cases:
+                read += self.open().plugin_files()
+            check_network_output(output, overwrite, read)
         stem = Path(self.network or self.name or self.cases or "").name.partition(".")[0]
-        stem = f"{stem.partition(f'-{suffix}')[0]}-{suffix}"
-        paths = (
-            Path(f"{stem}-{count}.toml" if count > 1 else f"{stem}.toml") for count in itertools.count(1)
-        )
-        return next(path for path in paths if not path.exists())
+        return Destination(output, f"{stem.partition(f'-{suffix}')[0]}-{suffix}", overwrite)
 
-    def save(self, network: "Network", path: Path, report: Any = None, as_json: bool = False) -> None:
+    def save(self, network: "Network", to: Destination, report: Any = None, as_json: bool = False) -> None:
         """Save before printing, so that the network is not lost if the reader closes the pipe early."""
-        network.save(path)
+        path = to.write(network)
         if report:
             show(report, as_json)
         use = ["query" if self.cases else "run", *attrs.evolve(self, network=path).arguments]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from lampi.cli.experiment import Inputs, Only, Output, grouped, learning_options
+from lampi.cli.options import Overwrite
 from lampi.errors import InputError
 
 
@@ -14,6 +15,7 @@ def learn(
     inputs: Inputs,
     options: dict[str, Any],
     output: Output = None,
+    overwrite: Overwrite = False,
     add: Annotated[
         bool, Option("--add", help="Add to the network's counts, instead of starting afresh.")
     ] = False,
@@ -31,7 +33,7 @@ def learn(
     from lampi.experiments import learn as learning
     from lampi.network import load
 
-    path = inputs.destination(output, "learned")
+    path = inputs.destination(output, "learned", overwrite, merge or ())
     others = [load(other) for other in merge or ()]
     if (structure and (add or only)) or (root and not structure):
         raise InputError("--root goes with --structure, and --add and --only do not")

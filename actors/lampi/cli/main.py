@@ -1,6 +1,8 @@
 """The entry point: gathers the commands, and turns errors into one line and an exit status."""
 
+import codecs
 import importlib
+import io
 import os
 import signal
 import sys
@@ -9,9 +11,11 @@ from collections.abc import Sequence
 import typer
 
 from lampi.errors import InputError, LampiError
+from lampi.files import printable
 
 _COMMANDS = ("run", "trace", "inspect", "learn", "refine", "evaluate", "query", "convert", "plugins")
 _INTERRUPTED = 130
+_SPELLINGS = {"λ": "lambda", "π": "pi", "ρ": "rho", "τ": "tau", "∞": "inf", "→": "->", "←": "<-", "█": "#"}
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
@@ -27,9 +31,19 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     return application
 
 
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    """Stand in for a character that the encoding of standard output lacks, as cp1252 lacks λ."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return _SPELLINGS.get(character, ascii(character)[1:-1] if character.isalnum() else "?"), error.start + 1
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command. The status is 0, 1 for a failed run, or 2 for bad usage or input."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    codecs.register_error("lampi.spell", _spell)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="lampi.spell")
     try:
         typer.main.get_command(_application(arguments))(arguments, prog_name="lampi")
     except SystemExit as stop:
@@ -40,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (LampiError, OSError) as error:
-        print(f"lampi: {error}", file=sys.stderr)
+        print(*map(printable, f"lampi: {error}".split("\n")), sep="\n", file=sys.stderr)
         return 2 if isinstance(error, InputError | FileNotFoundError | IsADirectoryError) else 1
     return 0
 

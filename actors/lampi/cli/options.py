@@ -38,6 +38,10 @@ Stride = Annotated[int, Option(min=1, help="Take one frame in this many.")]
 BitDepth = Annotated[int | None, Option(help="How many bits of a 16-bit picture are used.")]
 Strict = Annotated[bool, Option("--strict", help="Stop at the first plugin that fails.")]
 Timeout = Annotated[float | None, Option(help="Seconds that a plugin may take per frame. Default: 5.")]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace a trace, or a file of another kind. An input is never replaced."),
+]
 Workers = Annotated[int | None, Option(min=1, help="Processes for several sources. Default: one per core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run several sources on this Dask cluster.")]
 

@@ -14,9 +14,9 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
-from lampi.errors import InputError
 from lampi.export.annotate import draw_regions
-from lampi.files import replacing
+from lampi.export.picture import write_picture
+from lampi.files import Kind
 from lampi.model.values import Uncertain
 from lampi.runs.survey import Survey
 from lampi.sensing.conformance import PluginTrial
@@ -27,6 +27,7 @@ from lampi.sensing.signature import describe
 from lampi.views.picture import Picture
 
 _BARS = " ▁▂▃▄▅▆▇█"
+SHEET = Kind.marked("sheet of frames", ".png", ".jpg", ".jpeg")
 _HISTOGRAM_BINS = 24
 
 
@@ -81,7 +82,7 @@ def print_trials(plugin: AnyPlugin, trials: Sequence[PluginTrial]) -> None:
     _console().print(Text(plugin.name, "bold"), table)
 
 
-def print_survey(survey: Survey, output: Path | None) -> None:
+def print_survey(survey: Survey, output: Path | None, overwrite: bool) -> None:
     console = _console()
     summary = survey.summary
     console.print(f"\n{summary.frames} frames, {1000 * summary.seconds / summary.frames:.2f} ms each")
@@ -100,7 +101,7 @@ def print_survey(survey: Survey, output: Path | None) -> None:
         table.add_row(Text(name, "bold"), *map(Text, _histogram(values, summary.frames)))
     console.print(Columns(pictures), "", table)
     if output:
-        _save_sheet(survey, output)
+        _save_sheet(survey, output, overwrite)
 
 
 def _histogram(values: list[Any], frames: int) -> list[str]:
@@ -127,13 +128,10 @@ def _histogram(values: list[Any], frames: int) -> list[str]:
     return [f"{min(numbers):.3g}", bars, f"{max(numbers):.3g}", counted]
 
 
-def _save_sheet(survey: Survey, path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"--output must end in .png or .jpg, got {path}")
+def _save_sheet(survey: Survey, path: Path, overwrite: bool) -> None:
     tiles = [draw_regions(frame.image, regions) for frame, regions in survey.examples]
     width, height = (max(sizes) for sizes in zip(*(tile.size for tile in tiles), strict=True))
     sheet = Image.new("RGB", (width * min(len(tiles), 3), height * math.ceil(len(tiles) / 3)))
     for at, tile in enumerate(tiles):
         sheet.paste(tile, (at % 3 * width, at // 3 * height))
-    with replacing(path) as scratch:
-        sheet.save(scratch)
+    write_picture(sheet, path, SHEET, overwrite)

@@ -28,11 +28,14 @@ def list_plugins(
 
 
 @plugins.command()
-def new(name: Annotated[Path, Argument(help="The folder to write, and the plugin's name.")]) -> None:
+def new(
+    name: Annotated[Path, Argument(help="The folder to write, and the plugin's name.")],
+    overwrite: options.Overwrite = False,
+) -> None:
     """Write an installable package with an extractor, a relation, a network, a scenario and tests."""
     from lampi.sensing.scaffold import create_package
 
-    create_package(name)
+    create_package(name, overwrite)
     place = name if name.is_absolute() else f"./{name}"
     print(f"wrote {name}. Next:\n  pip install -e {place}\n  lampi run {name.name}")
 
@@ -45,29 +48,35 @@ def check(
     ] = None,
     frames: Annotated[int, Option(min=1, help="The most frames to take from the source.")] = 200,
     output: Annotated[Path | None, Option(help="Save the frames with their regions as this picture.")] = None,
+    overwrite: options.Overwrite = False,
     settings: options.Settings = None,
     timeout: options.Timeout = None,
 ) -> None:
     """Try a plugin on awkward frames: types, finite and repeatable values, no change to the frame, time."""
     from lampi.cli.plugin_process import Crashed, PluginProcess
-    from lampi.cli.plugin_views import print_survey, print_trials
+    from lampi.cli.plugin_views import SHEET, print_survey, print_trials
     from lampi.errors import InputError, PluginError
-    from lampi.files import printable
+    from lampi.files import check_output, printable
+    from lampi.sensing.plugin_files import files_of
     from lampi.sensing.registry import named_plugins
+    from lampi.sources.content import paths_of
 
     if output and not source:
         raise InputError("--output saves frames from a --source; give one")
     chosen, failures = options.read_settings(settings), []
     with contextlib.closing(PluginProcess(name, chosen)) as process:
         process.try_loading()
-        for plugin in named_plugins(name, chosen):
+        named = named_plugins(name, chosen)
+        if output:
+            check_output(output, SHEET, overwrite, [*paths_of(source), *files_of(named).certain])
+        for plugin in named:
             try:
                 done = process.trials(plugin.name, timeout)
                 print_trials(plugin, done)
                 faults = any(trial.problems for trial in done)
                 if source and plugin.kind == "extractor":
                     found = process.survey(plugin.name, source, frames, timeout)
-                    print_survey(found, output)
+                    print_survey(found, output, overwrite)
                     faults = faults or any(problem.plugin for problem in found.summary.problems.values())
                 if faults:
                     failures.append(f"{plugin.name} failed the checks")

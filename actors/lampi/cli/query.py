@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from lampi.cli.options import Overwrite
 from lampi.errors import InputError
+from lampi.files import check_output
 from lampi.inference.limits import MEMORY
 
 if TYPE_CHECKING:
@@ -51,11 +53,12 @@ def query(
     memory: Annotated[float, Option(min=0, help="MiB for messages, before cutset conditioning.")] = MEMORY
     // _MEBIBYTE,
     trace: Annotated[Path | None, Option(help="Record the node tasks' messages, for `lampi trace`.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing trace.")] = False,
+    overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Ask a network for beliefs, given one case or a table of cases."""
     from lampi.cli import query_output
+    from lampi.formats.files import names_file
     from lampi.network import load
 
     stated = [*(findings or ()), *(evidence or ())]
@@ -64,13 +67,18 @@ def query(
         | {"findings": stated, "--target": target, "--output": output, "--engine": engine}
         | {"--trace": trace, "--json": as_json}
     )
-    for read in (network, cases):
-        for written in (output, trace):
-            if read and written and written.exists() and read.exists() and written.samefile(read):
-                raise InputError(f"{written} is an input of this query; write to another file")
+    inputs = [network, names_file(network), cases, *stated]
+    if output:
+        from lampi.tables.kinds import BELIEFS
+
+        check_output(output, BELIEFS, overwrite, inputs)
+    if trace:
+        from lampi.store.writer import TRACE
+
+        check_output(trace, TRACE, overwrite, inputs)
     net, budget = load(network), memory * _MEBIBYTE
     if cases:
-        query_output.write_table(net, cases, target or None, engine or "compiled", budget, output)
+        query_output.write_table(net, cases, target or None, engine or "compiled", budget, output, overwrite)
         return
     case = read_case(net.model, stated)
     answer: Any

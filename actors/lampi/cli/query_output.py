@@ -80,27 +80,30 @@ def write_table(
     engine: EngineName,
     memory: float,
     path: Path | None,
+    overwrite: bool,
 ) -> None:
     """Write one row per case, reading the file in pieces. An impossible case has empty beliefs."""
     import pyarrow
 
     from lampi.tables.joining import unused_notes
+    from lampi.tables.kinds import BELIEFS
     from lampi.tables.reading import read_in_parts, unused_columns
     from lampi.tables.tabular import table_writer
 
     count, impossible, writer = 0, 0, None
+    shown = printable if path is None and sys.stdout.isatty() else str
     with contextlib.ExitStack() as stack:
         for chunk in read_in_parts(cases, network.model):
             found = network.query_batch(chunk, targets, engine, memory=memory)
             columns = {
-                f"P({name}={state})": column
+                shown(f"P({name}={state})"): column
                 for name, beliefs in found.items()
                 for state, column in zip(node_named(network.model, name).states, beliefs.T, strict=True)
             } | {"log_evidence": found.log_evidence}
             empty = found.impossible
             masked = {title: pyarrow.array(column, mask=empty) for title, column in columns.items()}
             table = pyarrow.table({"case": np.arange(chunk.count) + count + 1, **masked, "impossible": empty})
-            writer = writer or stack.enter_context(table_writer(path, table.schema))
+            writer = writer or stack.enter_context(table_writer(path, table.schema, BELIEFS, overwrite))
             writer.write_table(table)
             count, impossible = count + chunk.count, impossible + int(empty.sum())
     for note in unused_notes(unused_columns(cases, network.model, ()), cases.name):

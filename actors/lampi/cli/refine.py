@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from lampi.cli.experiment import AsJson, Inputs, Only, Output, grouped, learning_options
+from lampi.cli.options import Overwrite
 from lampi.errors import InputError
 
 
@@ -14,6 +15,7 @@ def refine(
     inputs: Inputs,
     options: dict[str, Any],
     output: Output = None,
+    overwrite: Overwrite = False,
     only: Only = None,
     create: Annotated[
         list[str] | None,
@@ -30,7 +32,7 @@ def refine(
     """Test a network's independence assumptions, and mend those that fail."""
     from lampi.experiments.refine import refine as mend
 
-    path, given = inputs.destination(output, "refined"), inputs.open()
+    path, given = inputs.destination(output, "refined", overwrite), inputs.open()
     causes, functions = _by_pair(create), _by_pair(replace)
     with inputs.data(given, functions.values()) as data:
         options |= {"only": only, **inputs.columns}

@@ -1,7 +1,8 @@
 """`lampi run`."""
 
-import itertools
+import contextlib
 import re
+import secrets
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ from typer import Option
 
 from lampi.cli import options
 from lampi.errors import InputError, LampiError
+from lampi.files import descriptor_of, printable
 
 
 def run(
@@ -24,14 +26,14 @@ def run(
         Path | None, Option(help="A table of outside measurements, by frame or time.")
     ] = None,
     results: Annotated[
-        Path | None, Option(help="Write a record a frame: JSON Lines, or CSV by extension.")
+        Path | None, Option(help="Write one record per frame: JSON Lines, or CSV by extension.")
     ] = None,
     trace: Annotated[
         Path | None, Option(help="Where to record the run. Default: a new file in traces/.")
     ] = None,
     no_trace: Annotated[bool, Option("--no-trace", help="Record nothing.")] = False,
     no_thumbnails: Annotated[bool, Option("--no-thumbnails", help="Keep pictures out of the trace.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the trace if it exists.")] = False,
+    overwrite: options.Overwrite = False,
     resume: Annotated[bool, Option("--resume", help="Carry on from the end of the trace.")] = False,
     fps: options.Fps = None,
     start: options.Start = None,
@@ -53,21 +55,17 @@ def run(
 
     With several sources, or a folder of videos, --trace names a folder and finished work is skipped.
     """
-    from lampi.archives.archive import recipe_of, run_archive
+    from lampi.archives.archive import run_archive
     from lampi.cli.run_view import show_outcome, show_run, show_summary
-    from lampi.files import printable
+    from lampi.runs.identity import digest_of
     from lampi.sources.folders import sources_in
 
     if no_trace and trace:
         raise InputError("give either --trace or --no-trace")
     sources = [*(sources or ()), *(more_sources or ())]
     loaded = options.open_scenario(scenario, network, settings)
-    for output, given in itertools.product((results, trace), (*sources, evidence, network, scenario)):
-        if output and given and output.resolve() == Path(given).resolve():
-            raise InputError(f"{output} is an input of this run, and would be overwritten")
     chosen: dict[str, Any] = {
         "stills": stills,
-        "evidence": evidence,
         "thumbnails": not no_thumbnails,
         "overwrite": overwrite,
         "fps": fps,
@@ -80,40 +78,44 @@ def run(
         "timeout": timeout,
         "backend": backend,
     }
+    prints_results = results is not None and descriptor_of(results) == 1
     stem = re.sub(r"[^\w-]+", "-", loaded.name)
     found = sources_in(sources, lambda note: print(printable(f"lampi: {note}"), file=sys.stderr))
     if sources and (len(sources) > 1 or scheduler or found != [Path(sources[0])]):
         # The same command finds the same folder again; another network or option gets its own.
-        traces = None if no_trace else trace or Path("traces", f"{stem}-{recipe_of(loaded, chosen)[:8]}")
-        if traces:
-            print(f"recording in {traces}", flush=True)
-        outcomes = run_archive(
-            loaded,
-            sources,
-            traces=traces,
-            results=results,
-            workers=workers,
-            scheduler=scheduler,
-            report=show_outcome,
-            **chosen,
-        )
+        recipe = digest_of(loaded.identity(**chosen))[:8]
+        traces = None if no_trace else trace or Path("traces", f"{stem}-{recipe}")
+        with contextlib.redirect_stdout(sys.stderr if prints_results else sys.stdout):
+            if traces:
+                print(f"recording in {traces}", flush=True)
+            outcomes = run_archive(
+                loaded,
+                sources,
+                traces=traces,
+                results=results,
+                evidence=evidence,
+                workers=workers,
+                scheduler=scheduler,
+                report=show_outcome,
+                **chosen,
+            )
         if failed := sum(outcome.error is not None for outcome in outcomes):
             raise LampiError(f"{failed} of {len(outcomes)} sources failed")
         return
     if not (trace or no_trace or resume):
-        trace = _new_trace(stem)
+        # The random part keeps apart the runs that start in the same second.
+        trace = Path("traces", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}.db")
     replay = loaded.run(
-        sources[0] if sources else None, trace=trace, results=results, resume=resume, **chosen
+        sources[0] if sources else None,
+        trace=trace,
+        results=results,
+        evidence=evidence,
+        resume=resume,
+        **chosen,
     )
     try:
         with replay:
-            show_run(replay, loaded.model, quiet)
+            show_run(replay, loaded.model, quiet or prints_results)
     finally:
         if replay.summary.frames:
             show_summary(replay.summary, trace, profile)
-
-
-def _new_trace(stem: str) -> Path:
-    stem += time.strftime("-%Y%m%d-%H%M%S")
-    paths = (Path("traces", f"{stem}-{count}.db" if count else f"{stem}.db") for count in itertools.count())
-    return next(path for path in paths if not path.exists())

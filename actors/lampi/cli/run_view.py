@@ -86,7 +86,7 @@ def show_summary(summary: Summary, trace: Path | None, profile: bool) -> None:
     lines = summary.lines()
     if profile:
         width = max(map(len, summary.stages))
-        lines.append("milliseconds a frame (the stages overlap, and wait for each other's turn to run):")
+        lines.append("milliseconds per frame (the stages overlap, and wait for each other's turn to run):")
         for stage, seconds in [*summary.stages.items(), ("whole run", summary.seconds)]:
             lines.append(f"  {stage:<{width}}  {1000 * seconds / summary.frames:8.3f}")
     if trace:

@@ -1,5 +1,6 @@
 """`lampi trace`."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from lampi.cli.options import Overwrite
 from lampi.errors import InputError
 
 if TYPE_CHECKING:
@@ -150,14 +152,19 @@ def export(
         bool, Option("--most-probable", help="Add the most probable sequence of states.")
     ] = False,
     source: FullSize = None,
+    overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines in place of CSV.")] = False,
 ) -> None:
     """Write a table of results or events, an annotated video or picture, or a plot of the beliefs."""
     from rich.console import Console
     from rich.progress import Progress
 
-    if output and source and output.resolve() == Path(source).resolve():
-        raise InputError(f"{output} is the source, and would be overwritten")
+    from lampi.sources.content import paths_of
+
+    if output is None and not sys.stdout.isatty() and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="replace"
+        )  # a table in a pipe is the same as in a file
     quiet = output is None or not sys.stderr.isatty()
     with _open(path) as opened, Progress(console=Console(stderr=True), transient=True, disable=quiet) as bar:
         opened.export(
@@ -170,6 +177,8 @@ def export(
             smooth=smooth,
             most_probable=most_probable,
             json=as_json,
+            overwrite=overwrite,
+            inputs=paths_of(source),
             pictures=full_size(source, opened),
             progress=lambda results: bar.track(results, len(opened), description="exporting"),
         )

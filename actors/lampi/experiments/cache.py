@@ -13,12 +13,13 @@ import numpy as np
 import platformdirs
 
 from lampi.errors import InputError
-from lampi.files import replacing
+from lampi.files import Kind, replacing
 from lampi.learning.progress import tracked
 from lampi.runs.measuring import Measure
 from lampi.runs.scenario import ReadingOptions, Scenario
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement
+from lampi.sources.content import content_digest
 from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
 
@@ -30,7 +31,7 @@ _WORTH_RETRYING = ("failure", "timeout")
 class _Entry:
     """What one source gave under one set of plugins and options."""
 
-    files: bytes | None = None
+    files: str | None = None
     """A digest of the source's files, if every measurement is fit to keep."""
     measurements: list[Measurement] = attrs.field(factory=list)
     stills: dict[bytes, Measurement] = attrs.field(factory=dict)
@@ -41,7 +42,7 @@ def remembered(scenario: Scenario, source: Path, options: Mapping[str, Any]) -> 
     """What these very files gave before, under the same plugins and settings."""
     file = _file(scenario, source, options)
     entry = _load(file) if file else _Entry()
-    return entry.measurements if entry.files and entry.files == _files_digest(source) else None
+    return entry.measurements if entry.files and entry.files == content_digest(source) else None
 
 
 def measured(scenario: Scenario, source: Any, options: Mapping[str, Any], cache: bool) -> list[Measurement]:
@@ -54,7 +55,7 @@ def measured(scenario: Scenario, source: Any, options: Mapping[str, Any], cache:
     file = _file(scenario, place, options) if cache else None
     if file is None:
         return _measure(scenario, source, place, options)
-    old, new = _load(file), _Entry(_files_digest(place))
+    old, new = _load(file), _Entry(content_digest(place))
     if new.files and new.files == old.files:
         return old.measurements
 
@@ -99,20 +100,6 @@ def _sound(measurement: Measurement) -> bool:
     return not any(event.kind in _WORTH_RETRYING for event in measurement.events)
 
 
-def _files_digest(place: Path | None) -> bytes | None:
-    """By content, because copying tools and fast edits leave a file's date unchanged."""
-    if place is None or not (place.is_file() or place.is_dir()):
-        return None
-    digest = hashlib.sha256()
-    try:
-        for path in filter(Path.is_file, sorted(place.iterdir()) if place.is_dir() else [place]):
-            with path.open("rb") as file:
-                digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
-    except OSError:
-        return None
-    return digest.digest()
-
-
 def _frame_digest(frame: Frame) -> bytes:
     digest = hashlib.sha256(
         repr((frame.index, frame.time, frame.source, frame.labels, frame.image.shape)).encode()
@@ -137,8 +124,8 @@ def _store(path: Path, entry: _Entry) -> None:
     """Keep the entry, and forget the least recently used beyond the limit. A full disk only costs time."""
     with contextlib.suppress(OSError, InputError):
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with replacing(path) as scratch:
-            scratch.write_bytes(pickle.dumps(entry))
+        with replacing(path, Kind("cache entry"), overwrite=True) as file:
+            file.write(pickle.dumps(entry))
         total = 0
         for other in sorted(path.parent.glob("[!.]*"), key=os.path.getmtime, reverse=True):
             total += other.stat().st_size

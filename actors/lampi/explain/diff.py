@@ -111,7 +111,11 @@ def compare(
         raise InputError(f"{first.path} and {second.path} have no frame number in common")
     return Difference(
         traces=(str(first.path), str(second.path)),
-        setup=(*_header_changes(first.header, second.header), *_network_changes(first.model, second.model)),
+        setup=(
+            *_header_changes(first.header, second.header),
+            *_content_changes(first.identity, second.identity),
+            *_network_changes(first.model, second.model),
+        ),
         frames=count,
         unmatched=(len(first) - count, len(second) - count) if frame is None else (0, 0),
         decisions=tuple(decisions),
@@ -185,6 +189,14 @@ def _header_changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iter
     for key in old | new:
         if old.get(key) != new.get(key):
             yield f"{key}: {old.get(key, 'none')} → {new.get(key, 'none')}"
+
+
+def _content_changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
+    """What differs although its name may be the same."""
+    parts = {"source": "source", "code": "plugins' code", "data": "plugins' data", "evidence": "evidence"}
+    for part, words in parts.items():
+        if first.get(part) and second.get(part) and first[part] != second[part]:
+            yield f"the content of the {words} differs"
 
 
 def _network_changes(first: Model, second: Model) -> Iterator[str]:

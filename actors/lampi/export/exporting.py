@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from lampi.errors import InputError, unknown
-from lampi.explain.episodes import episodes
+from lampi.explain.episodes import Episode, episodes
 from lampi.explain.hindsight import smoothed
-from lampi.export.table import frame_records, write_table
-from lampi.files import StrPath, replacing
-from lampi.results.file import SEPARATORS
+from lampi.export.table import frame_records, print_table, write_table
+from lampi.files import Inputs, Kind, StrPath, check_output, is_stream, replacing
+from lampi.results.file import RESULTS, SEPARATORS, records_kind
 from lampi.results.result import Result
 from lampi.results.wording import jsonable
+from lampi.sources.content import content_digest
 from lampi.store.reader import TraceReader
 from lampi.store.thumbnail import Thumbnail
 
@@ -23,6 +25,8 @@ Pictures = Callable[[Result], NDArray[np.uint8]]
 
 _TABLES = (*SEPARATORS, ".jsonl")
 _PLOTS = (".png", ".svg", ".pdf")
+_EVENTS = records_kind("table of events", ",".join(attrs.fields_dict(Episode)))
+_PLOT, _PICTURE, _VIDEO = map(Kind.marked, ["plot", "exported picture", "exported video"])
 
 
 class ExportOptions(TypedDict, total=False):
@@ -34,6 +38,8 @@ class ExportOptions(TypedDict, total=False):
     most_probable: bool
     features: bool
     json: bool
+    overwrite: bool
+    inputs: Inputs
     pictures: Pictures | None
     progress: Callable[[Iterable[Result]], Iterable[Result]]
 
@@ -42,6 +48,14 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
     for name in options.keys() - ExportOptions.__annotations__.keys():
         raise unknown("option", name, ExportOptions.__annotations__)
     suffix = _checked_suffix(trace, path, options)
+    kind, overwrite = _kind(suffix, options), options.get("overwrite", False)
+    if path is not None:
+        inputs = [
+            trace.path,
+            *options.get("inputs", ()),
+            path if _was_traced(trace, Path(path), kind) else None,
+        ]
+        check_output(path, kind, overwrite, inputs)
     frame, node = options.get("frame"), options.get("node")
     results: Iterable[Result] = smoothed(trace) if options.get("smooth") else trace
     if frame is not None:
@@ -55,23 +69,48 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
             if options.get("events")
             else frame_records(trace, results, node, *extras)
         )
-        write_table(records, path, options.get("json", False))
-        return
-    with replacing(path) as scratch:  # matplotlib, Pillow and PyAV are slow to import, so they load on use
-        if options.get("plot"):
-            from lampi.export.plot import plot_beliefs
-
-            plot_beliefs(trace, results, node, scratch)
-            return
-        from lampi.export.annotate import annotated_frames
-
-        images = annotated_frames(trace.model, _with_pictures(trace, results, options.get("pictures")))
-        if suffix == ".png":
-            next(images)[1].save(scratch)
+        if path is None:
+            print_table(records, options.get("json", False))
         else:
-            from lampi.export.video import write_video
+            write_table(records, path, kind, overwrite)
+        return
+    if kind is _PLOT:  # matplotlib, Pillow and PyAV are slow to import, so they load on use
+        from lampi.export.plot import plot_beliefs
 
-            write_video(images, scratch)
+        with replacing(path, kind, overwrite) as file:
+            plot_beliefs(trace, results, node, file, suffix, kind.mark)
+        return
+    from lampi.export.annotate import annotated_frames
+
+    images = annotated_frames(trace.model, _with_pictures(trace, results, options.get("pictures")))
+    if kind is _PICTURE:
+        from lampi.export.picture import write_picture
+
+        write_picture(next(images)[1], path, kind, overwrite)
+    else:
+        from lampi.export.video import write_video
+
+        with replacing(path, kind, overwrite) as file:
+            write_video(images, file, kind.mark)
+
+
+def _kind(suffix: str, options: ExportOptions) -> Kind:
+    if suffix in _TABLES:
+        return _EVENTS if options.get("events") else RESULTS
+    return _PLOT if options.get("plot") else _PICTURE if suffix == ".png" else _VIDEO
+
+
+def _was_traced(trace: TraceReader, path: Path, kind: Kind) -> bool:
+    """Whether the run read this file. A trace holds no paths, so this goes by the content and the name."""
+    if not path.is_file() or kind in (RESULTS, _EVENTS):
+        return False
+    real, digest = path.resolve(), trace.identity.get("source")
+    is_named = trace.has_source(real.name)
+    if is_named and not kind.matches(path):
+        return True
+    return bool(digest) and (
+        digest == content_digest(real) or (is_named and digest == content_digest(real.parent))
+    )
 
 
 def _with_pictures(
@@ -85,17 +124,15 @@ def _with_pictures(
 
 
 def _checked_suffix(trace: TraceReader, path: StrPath | None, options: ExportOptions) -> str:
-    suffix = ".csv" if path is None else Path(path).suffix.lower()
+    suffix = ".csv" if path is None else Path(path).suffix.lower() or ".jsonl" * is_stream(path)
     tabular = any(options.get(name) for name in ("events", "most_probable", "features"))
     if tabular and options.get("plot"):
         raise InputError("a plot shows beliefs alone; export events, features and sequences to a table")
     allowed = _PLOTS if options.get("plot") else _TABLES if tabular else (*_TABLES, ".mp4", ".png")
-    if suffix not in allowed:
+    if suffix not in allowed or (suffix == ".mp4" and path and is_stream(path)):
         raise InputError(
             f"give this export a file whose name ends in {', '.join(allowed[:-1])} or {allowed[-1]}"
         )
-    if path is not None and Path(path).resolve() == trace.path.resolve():
-        raise InputError(f"{path} is the trace itself, and would be overwritten")
     if not trace.span:
         raise InputError(f"{trace.path} has no frames to export")
     if suffix == ".png" and not options.get("plot") and options.get("frame") is None and len(trace.span) > 1:

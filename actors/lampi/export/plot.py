@@ -2,8 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import matplotlib
 import numpy as np
@@ -22,7 +21,9 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def plot_beliefs(trace: TraceReader, results: Iterable[Result], node: str | None, path: Path) -> None:
+def plot_beliefs(
+    trace: TraceReader, results: Iterable[Result], node: str | None, file: BinaryIO, suffix: str, creator: str
+) -> None:
     """A panel for `node`, or for the subject and a few more nodes, under a strip of interpretations."""
     others = trace.layout.reported if node is None else ()
     names = list(dict.fromkeys([trace.layout.resolve(node), *others]))[:_MOST_NODES]
@@ -52,4 +53,4 @@ def plot_beliefs(trace: TraceReader, results: Iterable[Result], node: str | None
             panel.grid(axis="y", alpha=0.3)
             panel.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         panels[-1].set_xlabel("seconds" if timed else "frame")
-        figure.savefig(path)
+        figure.savefig(file, format=suffix[1:], metadata={"Creator": creator})

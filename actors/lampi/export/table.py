@@ -1,12 +1,11 @@
 """A trace as the rows of a table."""
 
-import contextlib
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lampi.explain.hindsight import most_probable_sequence
-from lampi.files import StrPath
+from lampi.files import Kind, StrPath
 from lampi.results.file import RecordWriter, writing_records
 from lampi.results.result import Result
 from lampi.results.wording import jsonable
@@ -32,9 +31,14 @@ def frame_records(
         yield record
 
 
-def write_table(records: Iterable[dict[str, Any]], path: StrPath | None, as_json: bool) -> None:
-    """With no `path`, print CSV or, with `as_json`, JSON Lines."""
-    printing = contextlib.nullcontext(RecordWriter(sys.stdout, None if as_json else ","))
-    with printing if path is None else writing_records(path) as writer:
+def print_table(records: Iterable[dict[str, Any]], as_json: bool) -> None:
+    """Print CSV or, with `as_json`, JSON Lines."""
+    writer = RecordWriter(sys.stdout, None if as_json else ",")
+    for record in records:
+        writer.add(record)
+
+
+def write_table(records: Iterable[dict[str, Any]], path: StrPath, kind: Kind, overwrite: bool) -> None:
+    with writing_records(path, kind, overwrite) as writer:
         for record in records:
             writer.add(record)

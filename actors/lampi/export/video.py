@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -13,11 +13,12 @@ _TICKS_PER_SECOND = 90_000
 _USUAL_GAP = 0.04  # seconds between pictures whose own times do not advance
 
 
-def write_video(images: Iterator[tuple[float, Image]], path: Path) -> None:
+def write_video(images: Iterator[tuple[float, Image]], file: BinaryIO, comment: str) -> None:
     """Encode as H.264. Each image comes with its time in seconds, and the video keeps those intervals."""
     first = next(images)
     tick = Fraction(1, _TICKS_PER_SECOND)
-    with av.open(path, "w") as container:
+    with av.open(file.name, "w", "mp4") as container:
+        container.metadata["comment"] = comment
         stream = container.add_stream("libx264", 25, {"preset": "veryfast", "crf": "20"})
         stream.width, stream.height = first[1].size
         stream.codec_context.time_base = tick

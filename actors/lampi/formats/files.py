@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from lampi.errors import InputError, InvalidNetwork, TooLarge
-from lampi.files import StrPath, replacing
+from lampi.files import Inputs, Kind, StrPath, check_output, replacing
 from lampi.formats.draft import names_of
 from lampi.model.model import Model
 
@@ -66,7 +66,17 @@ def read_model(path: StrPath) -> Model:
     return model
 
 
-def write_model(model: Model, path: StrPath) -> None:
+NETWORK = Kind("network file", read_model)
+_NAMES = Kind("file of names", lambda path: _read(path).startswith(b"sha256 "))
+
+
+def check_network_output(path: StrPath, overwrite: bool, inputs: Inputs = ()) -> None:
+    if format_of(path) == "uai":
+        check_output(names_file(path), _NAMES, overwrite)
+    check_output(path, NETWORK, overwrite, inputs)
+
+
+def write_model(model: Model, path: StrPath, overwrite: bool = False) -> None:
     """Replace the file only once all of it is written. Only TOML keeps more than nodes and probabilities."""
     name = format_of(path)
     try:
@@ -74,11 +84,12 @@ def write_model(model: Model, path: StrPath) -> None:
         data = text.encode()
     except (InputError, UnicodeEncodeError) as error:
         raise InputError(f"cannot write {os.fspath(path)}: {error}") from None
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(data, compresslevel=6, mtime=0) if _is_gzipped(path) else data)
-    if name == "uai" and (names := _module(name).dump_names(model.split, text)):
-        with replacing(names_file(path)) as scratch:
-            scratch.write_bytes(names.encode())
+    with replacing(path, NETWORK, overwrite) as file:
+        file.write(gzip.compress(data, compresslevel=6, mtime=0) if _is_gzipped(path) else data)
+        if name == "uai" and (names := _module(name).dump_names(model.split, text)):
+            file.flush()  # so that a full disk leaves both files as they were
+            with replacing(names_file(path), _NAMES, overwrite) as beside:
+                beside.write(names.encode())
 
 
 def names_file(path: StrPath) -> Path:
@@ -102,8 +113,11 @@ def write_evidence(case: Mapping[str, object], model: Model, path: StrPath) -> N
     """Hard findings as a UAI evidence file, for the UAI file that this network is saved as."""
     from lampi.formats.uai import dump_evidence
 
-    with replacing(path) as scratch:
-        scratch.write_bytes(dump_evidence(case, model).encode())
+    kind = Kind(
+        "UAI evidence file", lambda earlier: is_evidence_file(earlier) and read_evidence(earlier, model)
+    )
+    with replacing(path, kind) as file:
+        file.write(dump_evidence(case, model).encode())
 
 
 def format_of(path: StrPath) -> str:

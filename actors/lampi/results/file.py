@@ -2,15 +2,38 @@
 
 import contextlib
 import csv
+import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, Self
 
-from lampi.files import StrPath, replacing, spreadsheet_text
+from lampi.files import Kind, StrPath, is_stream, printable, replacing, spreadsheet_text
 from lampi.results.result import Result
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_SUFFIXES = (".jsonl", *SEPARATORS, ".ndjson", ".json", ".txt", ".log", ".out", "")
+_LONGEST_LINE = 2**24
+
+
+def records_kind(name: str, keys: str) -> Kind:
+    """A kind of file of records. `keys` is a pattern for its keys, or its columns, joined by commas."""
+
+    def recognises(path: Path) -> object:
+        with path.open(encoding="utf-8") as file:
+            line = file.readline(_LONGEST_LINE).rstrip("\n")
+        found = ",".join(json.loads(line)) if line.startswith("{") else line.replace("\t", ",")
+        return re.fullmatch(keys, found.replace('"', ""))
+
+    return Kind(name, recognises, _SUFFIXES)
+
+
+RESULTS = records_kind(
+    "results file",
+    r"frame,source,time,(beliefs,|P\(.*\),)?interpretation,advice,(target|target_x,target_y)"
+    r"(,(most_probable|features).*)?",
+)
 
 
 class RecordWriter:
@@ -19,25 +42,29 @@ class RecordWriter:
     def __init__(self, file: IO[str], separator: str | None) -> None:
         self.count = 0
         self._file = file
+        self._shown = printable if file.isatty() else str
         self._table = separator and csv.writer(file, delimiter=separator, lineterminator="\n")
 
     def add(self, record: Mapping[str, Any]) -> None:
         if self._table:
             cells = dict(_cells(record))
             for row in [[*cells.values()]] if self.count else [[*cells], [*cells.values()]]:
-                self._table.writerow([spreadsheet_text(it) if isinstance(it, str) else it for it in row])
+                self._table.writerow(
+                    spreadsheet_text(self._shown(it)) if isinstance(it, str) else it for it in row
+                )
         else:
             self._file.write(json.dumps(record) + "\n")
         self.count += 1
 
 
 @contextlib.contextmanager
-def writing_records(path: StrPath) -> Iterator[RecordWriter]:
+def writing_records(path: StrPath, kind: Kind, overwrite: bool) -> Iterator[RecordWriter]:
     """Write CSV or TSV by the suffix, or else JSON Lines. The file appears only if the block succeeds."""
-    with replacing(path) as scratch:
-        buffering = -1 if scratch.is_file() else 1  # a pipe gets each line as it comes
-        with scratch.open("w", buffering, "utf-8", "replace", newline="") as file:
-            yield RecordWriter(file, SEPARATORS.get(Path(path).suffix.lower()))
+    with (
+        replacing(path, kind, overwrite) as file,
+        io.TextIOWrapper(file, "utf-8", "replace", newline="", line_buffering=is_stream(path)) as text,
+    ):
+        yield RecordWriter(text, SEPARATORS.get(Path(path).suffix.lower()))
 
 
 class ResultsWriter:
@@ -47,13 +74,17 @@ class ResultsWriter:
     an existing file.
     """
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, overwrite: bool = False) -> None:
         self._path = Path(path)
         self._stack = contextlib.ExitStack()
-        self._records = self._stack.enter_context(writing_records(path))
+        self._records = self._stack.enter_context(writing_records(path, RESULTS, overwrite))
 
     def add(self, result: Result) -> None:
-        self._records.add(result.as_record())
+        try:
+            self._records.add(result.as_record())
+        except OSError as error:  # the last line may be cut, so the file is dropped
+            self._stack.__exit__(type(error), error, error.__traceback__)
+            raise
 
     def __enter__(self) -> Self:
         return self

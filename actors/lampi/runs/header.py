@@ -3,10 +3,12 @@
 import math
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from lampi.sensing.registry import version_of
 from lampi.sensing.wiring import Wiring
+from lampi.store.privacy import FOLDER, is_folder
 
 
 def described_plugins(wiring: Wiring) -> list[dict[str, Any]]:
@@ -19,7 +21,9 @@ def described_plugins(wiring: Wiring) -> list[dict[str, Any]]:
 def _plain(setting: Any) -> Any:
     """A setting as JSON that is the same on every run."""
     if isinstance(setting, os.PathLike):
-        return os.fspath(setting)
+        return Path(setting).name if Path(setting).suffix and not is_folder(setting) else FOLDER
+    if isinstance(setting, str) and is_folder(setting):
+        return FOLDER
     if isinstance(setting, list | tuple):
         return [_plain(each) for each in setting]
     if isinstance(setting, Mapping):

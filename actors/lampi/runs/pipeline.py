@@ -95,7 +95,7 @@ class Pipeline:
                 outside = self._outside.findings_of(frame) if self._outside else {}
                 sensed.send_nowait(await self._stages.sense(frame, outside))
             else:
-                await self._stages.sensor.measure(frame)
+                await self._stages.revisit(frame)
                 self._places.release()
 
     async def _judge(
@@ -115,6 +115,7 @@ class Pipeline:
             with anyio.move_on_after(patience) if patience else contextlib.nullcontext():
                 return self._recorded(await receive_all(self._judged))
         except CLOSED:
+            self._stages.recorder.check_end()
             if summary.frames:
                 if self._outside and self._stages.last_recorded < 0:  # a resumed run has not seen all frames
                     summary.notes += self._outside.closing_notes()
@@ -141,6 +142,8 @@ class Pipeline:
                 self.frame, self._latest = item
                 recorder.add(self._latest, self.frame)
                 yield self._latest
+            else:
+                recorder.repeat(*item)
             self._places.release()
 
     def _stall(self) -> Result:

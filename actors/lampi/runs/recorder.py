@@ -10,40 +10,74 @@ import anyio.to_thread
 from lampi.model.model import Model
 from lampi.results.file import ResultsWriter
 from lampi.results.result import Result
+from lampi.runs.identity import Identity
+from lampi.runs.resuming import Earlier
 from lampi.runs.setup import Setup
 from lampi.runs.summary import Summary
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
-from lampi.store.reader import TraceReader
+from lampi.sources.content import Digesting
 from lampi.store.writer import TraceWriter
 from lampi.tasks.frames import slots
 
 _COMMIT_SECONDS = 0.25
+_DIGEST_PATIENCE_SECONDS = 1
 
 
 class Recorder:
-    """`header` describes the run in the trace. `earlier` is the part of that trace to carry on from."""
+    """`header` and `identity` describe the run in the trace. `earlier` is that trace, if the run resumes."""
 
     def __init__(
-        self, model: Model, setup: Setup, header: Mapping[str, Any], earlier: TraceReader | None
+        self,
+        model: Model,
+        setup: Setup,
+        header: Mapping[str, Any],
+        identity: Identity,
+        earlier: Earlier | None,
     ) -> None:
         self.summary = Summary()
         self._started, self._thumbnails = monotonic(), setup.thumbnails
+        self._identity, self._earlier = identity, earlier
+        self._digesting: Digesting | None = None
         self._trace: TraceWriter | None = None
         self._results: ResultsWriter | None = None
         sent = slots(model)  # also loads the kernels, so that the first frame does not wait for that
         with contextlib.ExitStack() as files:
             if setup.results:
-                self._results = files.enter_context(ResultsWriter(setup.results))
-            for result in earlier or ():
-                self._count(result)
+                self._results = files.enter_context(ResultsWriter(setup.results, setup.overwrite))
             if setup.trace:
-                resume = earlier is not None
                 writer = TraceWriter(
-                    setup.trace, model, sent, header, overwrite=setup.overwrite, resume=resume
+                    setup.trace,
+                    model,
+                    sent,
+                    header,
+                    identity=identity,
+                    overwrite=setup.overwrite,
+                    resume=bool(earlier),
                 )
                 self._trace = files.enter_context(writer)
+            if earlier:
+                files.enter_context(earlier.trace)
+                for result in earlier.trace if earlier.is_proven else ():
+                    self._count(result)
+            self._adopt_if_confirmed()
             self._files = files.pop_all()
+
+    def digest(self, source: object) -> None:
+        """Add the source's content to the identity in the trace, reading it while the run goes on."""
+        if (trace := self._trace) and not self._identity["source"] and not self._earlier:
+            self._digesting = Digesting(source, lambda it: trace.identify({**self._identity, "source": it}))
+
+    def repeat(self, frame: Frame, result: Result | None = None) -> None:
+        """Take a frame that the trace already has. If the two are not known to be the same, compare them."""
+        if self._earlier and not self._earlier.is_confirmed:
+            self._count(self._earlier.confirm(frame, result))
+            self._adopt_if_confirmed()
+
+    def check_end(self) -> None:
+        """Refuse a source that has ended before the trace that it was to carry on."""
+        if self._earlier:
+            self._earlier.confirm_end()
 
     def add(self, result: Result, frame: Frame) -> None:
         with self.summary.timing("recording"):
@@ -70,12 +104,19 @@ class Recorder:
     def close(self, error: BaseException | None) -> None:
         """After an `error` the trace is unfinished, and results are kept only if the user stopped the run."""
         self.summary.seconds = monotonic() - self._started
+        if self._digesting:
+            # A run on a few frames of a huge file does not wait: its thumbnails can vouch for the source.
+            self._digesting.finish(_DIGEST_PATIENCE_SECONDS if self._thumbnails or error else None)
         if isinstance(error, Exception):
             self._files.__exit__(type(error), error, error.__traceback__)
             return
         with self._files:
             if self._trace and error is None:
                 self._trace.close(self.summary.as_record())
+
+    def _adopt_if_confirmed(self) -> None:
+        if self._trace and self._earlier and self._earlier.is_confirmed:
+            self._trace.identify(self._identity)
 
     def _count(self, result: Result) -> None:
         self.summary.add(result)

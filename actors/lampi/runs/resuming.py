@@ -1,29 +1,108 @@
-"""Where an interrupted run must start measuring again to give the results of an unbroken one."""
+"""Carrying on an interrupted run so that it gives the results of an unbroken one."""
 
 import bisect
 import contextlib
+import math
+from numbers import Real
 from pathlib import Path
+from typing import Any, NoReturn
 
 from lampi.errors import InputError
+from lampi.results.result import Result
+from lampi.results.wording import jsonable, listed
+from lampi.runs.identity import Identity, changes, is_same
 from lampi.runs.setup import Setup
+from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
 from lampi.store.reader import TraceReader
 
+_ROUNDING = 1e-6
 
-def earlier_part(setup: Setup, resume: bool) -> contextlib.AbstractContextManager[TraceReader | None]:
-    """The trace to carry on from, if the run is resumed and has one."""
-    if resume and (setup.trace is None or setup.overwrite):
+
+class Earlier:
+    """The trace that a run carries on. Making one refuses a trace that is known to be of another run.
+
+    What the identities leave in doubt is compared with the trace, frame by frame, before anything is added
+    to it. If only the source is in doubt, as an array is, its frames must give the same thumbnails. If more
+    is in doubt, or there are no thumbnails, they are also measured again and must give the same values.
+    """
+
+    def __init__(self, trace: TraceReader, identity: Identity, setup: Setup, wiring: Wiring) -> None:
+        self.trace = trace
+        if changed := changes(trace.identity, identity):
+            self._refuse(f"this run differs in its {listed(changed, 7)}")
+        self.is_proven = is_same(trace.identity, identity)
+        but_for_source = ({**each, "source": "any"} for each in (trace.identity, identity))
+        self.trusts_values = self.is_proven or (setup.thumbnails and is_same(*but_for_source))
+        self.first_to_measure = _warm_up_from(trace, wiring, setup.stills) if self.trusts_values else 0
+        self.first_to_read = self.first_to_measure if self.is_proven else 0
+        self._unchecked = iter(() if self.is_proven else trace)
+        self._next = next(self._unchecked, None)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether no frame of the trace remains to be compared."""
+        return self._next is None
+
+    def confirm(self, frame: Frame, result: Result | None) -> Result:
+        """Compare a frame and any new result with the next result in the trace, and return that one."""
+        stored = self._next
+        assert stored is not None
+        if stored.frame != frame.index or not self.trace.thumbnail_fits(
+            stored, frame, exactly=result is None
+        ):
+            self._refuse(f"this run differs in its source, whose frame {stored.frame} is another picture")
+        if result and not (
+            _is_close(_measured(stored), _measured(result)) or _timed_out(stored) or _timed_out(result)
+        ):
+            self._refuse(
+                f"frame {stored.frame} now gives other values, so this run differs in its source, "
+                "its evidence, its plugins' code or their data files"
+            )
+        self._next = next(self._unchecked, None)
+        return stored
+
+    def confirm_end(self) -> None:
+        if self._next:
+            self._refuse(f"this run differs in its source, which has no frame {self._next.frame}")
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise InputError(f"cannot resume {self.trace.path}: {reason}")
+
+
+def open_earlier(
+    setup: Setup, identity: Identity, wiring: Wiring, files: contextlib.ExitStack
+) -> Earlier | None:
+    """The trace to carry on, if there is one yet. `files` closes it."""
+    if setup.trace is None or setup.overwrite:
         raise InputError("resuming carries on a trace: name one, and do not ask to overwrite it")
-    return (
-        TraceReader(setup.trace)
-        if resume and setup.trace and Path(setup.trace).exists()
-        else contextlib.nullcontext()
-    )
+    if not (Path(setup.trace).exists() and Path(setup.trace).stat().st_size):
+        return None
+    return Earlier(files.enter_context(TraceReader(setup.trace)), identity, setup, wiring)
 
 
-def warm_up_from(trace: TraceReader, wiring: Wiring, stills: bool) -> int:
+def _measured(result: Result) -> Any:
+    return jsonable([result.time, result.values, result.findings])
+
+
+def _timed_out(result: Result) -> bool:
+    return any(event.kind == "timeout" for event in result.events)
+
+
+def _is_close(old: Any, new: Any) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_is_close(old[key], new[key]) for key in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_is_close, old, new))
+    if isinstance(old, float):
+        return isinstance(new, Real) and math.isclose(old, new, rel_tol=_ROUNDING, abs_tol=_ROUNDING**2)
+    return bool(old == new)
+
+
+def _warm_up_from(trace: TraceReader, wiring: Wiring, stills: bool) -> int:
     """The first frame that the plugins, and the features that look back, need to see again."""
-    frames = trace.frames
+    if not (frames := trace.frames):
+        return 0
     if stills:
         return frames[-1]
     memories = [plugin.frames_remembered for plugin in wiring.extractors]

@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from collections.abc import AsyncIterator, Generator, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from typing import Any, Self
 
 import anyio.lowlevel
@@ -15,14 +15,16 @@ from lampi.loops.background import Background
 from lampi.loops.blocking import OwnLoop
 from lampi.model.model import Model
 from lampi.results.result import Result
+from lampi.runs.identity import Identity
 from lampi.runs.outside import EvidenceTable
 from lampi.runs.pipeline import Pipeline
-from lampi.runs.resuming import earlier_part, warm_up_from
+from lampi.runs.resuming import open_earlier
 from lampi.runs.setup import Setup
 from lampi.runs.stages import Stages
 from lampi.runs.summary import Summary
 from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
+from lampi.sources.content import content_digest
 from lampi.sources.opening import footage_of, open_source
 from lampi.sources.reading import Reading
 from lampi.sources.source import Source
@@ -44,6 +46,10 @@ class Run:
     _evidence: Any
     _resume: bool
     _stall_after: float
+    _prepare: Callable[[], Identity]
+    """Checks the outputs and gives the run's identity. It is called when the run begins."""
+    identity: Identity = attrs.field(init=False, factory=dict)
+    """The parts of the identity that the caller already knows."""
     summary: Summary = attrs.field(init=False, factory=Summary)
     source: Source | None = attrs.field(init=False, default=None)
     """The open source, once the run has begun."""
@@ -90,11 +96,14 @@ class Run:
 
     def _open(self) -> Pipeline:
         """Open the source, load the plugins and open the files. All of this blocks."""
-        outside = None
+        identity, earlier, outside = {**self._prepare(), **self.identity}, None, None
         if self._evidence is not None:
             outside = EvidenceTable(self._evidence, self._model, footage_of(self._source, self._reading.fps))
-        with earlier_part(self._setup, self._resume) as earlier, contextlib.ExitStack() as on_failure:
-            first = warm_up_from(earlier, self._wiring, self._setup.stills) if earlier else 0
+        with contextlib.ExitStack() as on_failure:
+            if self._resume:
+                identity = {**identity, "source": identity.get("source") or content_digest(self._source)}
+                earlier = open_earlier(self._setup, identity, self._wiring, on_failure)
+            first = earlier.first_to_read if earlier else 0
             source = self.source = open_source(self._source, self._reading, first)
             on_failure.callback(source.close)
             if earlier and source.live:
@@ -103,7 +112,8 @@ class Run:
             if outside:
                 options["evidence"] = outside.name
             about = {"scenario": self._name, "source": source.name, "options": options}
-            stages = Stages(self._model, self._wiring, self._setup, about, earlier)
+            stages = Stages(self._model, self._wiring, self._setup, about, identity, earlier)
+            stages.recorder.digest(self._source)
             on_failure.pop_all()
         self.summary, self._pipeline = stages.summary, Pipeline(stages, source, outside, self._stall_after)
         return self._pipeline

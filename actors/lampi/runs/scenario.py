@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import attrs
@@ -13,6 +13,7 @@ from lampi.files import StrPath
 from lampi.model.model import Model
 from lampi.model.rules import Rule, Values
 from lampi.network import Network, load
+from lampi.runs.identity import Identity, digest_of, identify
 from lampi.runs.labels import Column, Labeller, Row
 from lampi.runs.measuring import Through, measurements
 from lampi.runs.run import Run
@@ -20,8 +21,10 @@ from lampi.runs.session import Session
 from lampi.runs.setup import Setup
 from lampi.sensing.fingerprint import fingerprint
 from lampi.sensing.plugin import AnyPlugin
+from lampi.sensing.plugin_files import files_of
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Settings, Wiring, wire
+from lampi.sources.content import paths_of
 from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
 
@@ -68,6 +71,8 @@ class Scenario:
     name: str
     reference: str | None
     """The name or path that `lampi.scenario` loaded it from, by which other processes can load it too."""
+    files: tuple[Path, ...]
+    """The network files that it was made from, which no output of a run may replace."""
 
     def __init__(
         self,
@@ -80,7 +85,9 @@ class Scenario:
         settings: Settings | None = None,
         name: str = "",
         reference: str | None = None,
+        files: Iterable[Path] = (),
     ) -> None:
+        files = (*files, *paths_of(network))
         network = network if isinstance(network, Network) else load(network)
         if rules is not None:
             network = Network.of(network.model.replace(rules=rules))
@@ -88,7 +95,14 @@ class Scenario:
             raise InputError(f"a scenario's source is a function that gives frames, got {source!r}")
         readers = {node: Column(how) if isinstance(how, str) else how for node, how in (labels or {}).items()}
         self.__attrs_init__(
-            network, tuple(plugins), readers, source, settings or {}, name or network.model.name, reference
+            network,
+            tuple(plugins),
+            readers,
+            source,
+            settings or {},
+            name or network.model.name,
+            reference,
+            files,
         )
 
     def __repr__(self) -> str:
@@ -116,7 +130,9 @@ class Scenario:
             for test in rule.when
         ):
             kept.pop("rules", None)
-        return attrs.evolve(self, network=Network.of(model.replace(**kept)))
+        return attrs.evolve(
+            self, network=Network.of(model.replace(**kept)), files=[*self.files, *paths_of(network)]
+        )
 
     def with_settings(self, settings: Settings) -> "Scenario":
         """The same, with these plugin settings over its own."""
@@ -140,25 +156,35 @@ class Scenario:
         a live source gives nothing for `stall_after` seconds, the latest result is repeated with the
         advice "hold". The other options are described in docs/scenarios.md.
         """
-        _refuse_unknown(options, RunOptions)
-        given: dict[str, Any] = dict(options)
-        setup = Setup(**{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given})
+        setup, reading = _split(options)
+        frames = self.frames(source)
+        prepare = functools.partial(self._prepare, setup, reading, frames, evidence, resume)
         return Run(
-            self.name,
-            self.model,
-            self.wiring,
-            self.frames(source),
-            Reading(**given),
-            setup,
-            evidence,
-            resume,
-            stall_after,
+            self.name, self.model, self.wiring, frames, reading, setup, evidence, resume, stall_after, prepare
         )
 
     def start(self, **options: Unpack[SessionOptions]) -> Session:
         """A session that the caller feeds, a frame at a time, with `step`."""
         _refuse_unknown(options, SessionOptions)
-        return Session(self.name, self.model, self.wiring, Setup(**options))
+        setup = Setup(**options)
+        return Session(self.name, self.model, self.wiring, setup, self._prepare(setup, Reading()))
+
+    def _prepare(
+        self,
+        setup: Setup,
+        reading: Reading,
+        source: Any = None,
+        evidence: Any = None,
+        resume: bool = False,
+    ) -> Identity:
+        """Check the outputs against all that the run reads, and identify the run if it is recorded."""
+        if not (setup.trace or setup.results):
+            return {}
+        files = files_of(self.wiring.plugins.values())
+        setup.check_outputs(
+            [self.reference, *self.files, *files.certain, *paths_of([evidence, source])], resume
+        )
+        return identify(self.model, self.wiring, files, setup, reading, evidence) if setup.trace else {}
 
     def measure(
         self,
@@ -199,14 +225,32 @@ class Scenario:
                     states[name] = node.states[node.index(state)]
         return states
 
+    def plugin_files(self) -> list[Path]:
+        """The plugins' code, data and models."""
+        return files_of(self.wiring.plugins.values()).certain
+
+    def identity(self, **options: Unpack[RunOptions]) -> Identity:
+        """The identity of a run with these options, but for its source."""
+        return identify(self.model, self.wiring, files_of(self.wiring.plugins.values()), *_split(options))
+
     def fingerprint(self) -> str | None:
-        """Changes whenever `measure` might give other values for the same frames; None if that is unknown."""
-        plugins = fingerprint(plugin for _, plugin in sorted(self.wiring.plugins.items()))
+        """Changes whenever `measure` might give other values for the same frames; None if that is unknown.
+
+        It is the plugins' part of the identity, and what the network asks of them.
+        """
+        plugins = fingerprint(self.wiring.plugins.values(), files_of(self.wiring.plugins.values()))
         asked = [
             sorted(map(str, self.wiring.features)),
             *(list(map(str, each)) for each in (self.wiring.targets, self.model.cut)),
         ]
-        return plugins and hashlib.sha256(repr([plugins, asked]).encode()).hexdigest()
+        return digest_of([plugins, asked]) if all(plugins.values()) else None
+
+
+def _split(options: Mapping[str, Any]) -> tuple[Setup, Reading]:
+    _refuse_unknown(options, RunOptions)
+    given = dict(options)
+    setup = Setup(**{name: given.pop(name) for name in SessionOptions.__annotations__ if name in given})
+    return setup, Reading(**given)
 
 
 def _refuse_unknown(options: Mapping[str, object], known: type) -> None:

@@ -17,6 +17,7 @@ from lampi.loops.blocking import OwnLoop
 from lampi.loops.calls import Calls
 from lampi.model.model import Model
 from lampi.results.result import Result
+from lampi.runs.identity import Identity
 from lampi.runs.setup import Setup
 from lampi.runs.stages import Stages
 from lampi.sensing.frame import Frame
@@ -34,8 +35,8 @@ class Session:
     Call `step` in a `with` block. In an `async with` block call `astep`, and the tasks run in your own loop.
     """
 
-    def __init__(self, name: str, model: Model, wiring: Wiring, setup: Setup) -> None:
-        self._stages = Stages(model, wiring, setup, {"scenario": name, "source": "steps"})
+    def __init__(self, name: str, model: Model, wiring: Wiring, setup: Setup, identity: Identity) -> None:
+        self._stages = Stages(model, wiring, setup, {"scenario": name, "source": "steps"}, identity)
         self.summary = self._stages.summary
         self._model, self._setup = model, setup
         self._started, self._latest_time, self._depth = monotonic(), -math.inf, Depth(None)

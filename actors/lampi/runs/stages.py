@@ -14,14 +14,15 @@ from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.runs.findings import Candidate, FindingReader
 from lampi.runs.header import described_plugins
+from lampi.runs.identity import Identity
 from lampi.runs.recorder import Recorder
+from lampi.runs.resuming import Earlier
 from lampi.runs.setup import Setup
 from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Wiring
-from lampi.store.reader import TraceReader
 from lampi.tasks.frames import FrameStream, StartedFrame
 
 IN_FLIGHT = 8
@@ -42,7 +43,7 @@ class Sensed:
 class Stages:
     """A scenario at work. Making one loads the plugins and opens the files, and `running` starts the tasks.
 
-    `about` describes the run in the trace. `earlier` is the part of that trace to carry on from.
+    `about` and `identity` describe the run in the trace. `earlier` is that trace, if the run resumes.
     """
 
     def __init__(
@@ -51,17 +52,20 @@ class Stages:
         wiring: Wiring,
         setup: Setup,
         about: Mapping[str, Any],
-        earlier: TraceReader | None = None,
+        identity: Identity,
+        earlier: Earlier | None = None,
     ) -> None:
         self._model, self._layout = model, BeliefLayout.of(model)
         self._findings = FindingReader(model, setup.strict)
         self.last_recorded = -1
         self.last_reasoned = -1
-        """A resumed run only measures the frames up to this one again, for the plugins that remember."""
+        """A resumed run only revisits the frames up to this one."""
+        self._first_to_measure = earlier.first_to_measure if earlier else 0
         self._carried = None
-        if earlier and (last := earlier.last):
+        if earlier and (last := earlier.trace.last):
             self.last_recorded = last.frame
-            if not wiring.informed:  # otherwise the plugins need the beliefs about those frames again
+            # Otherwise those frames are needed whole: to compare them, or for plugins that read beliefs.
+            if earlier.trusts_values and not wiring.informed:
                 self.last_reasoned, self._carried = last.frame, last.propagation.carried_out
         self.sensor = Sensor(
             wiring,
@@ -74,7 +78,7 @@ class Stages:
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self.sensor)
             header = {**about, "stills": setup.stills, "plugins": described_plugins(wiring)}
-            self.recorder = Recorder(model, setup, header, earlier)
+            self.recorder = Recorder(model, setup, header, identity, earlier)
             on_failure.pop_all()
         self.summary = self.recorder.summary
         self.closed = False
@@ -87,6 +91,12 @@ class Stages:
             self._stream = FrameStream(self._model, nursery, IN_FLIGHT + 1, self._carried)
             nursery.start_soon(self.recorder.keep_committing, name="recorder")
             yield nursery
+
+    async def revisit(self, frame: Frame) -> None:
+        """Check a frame that a resumed run has already recorded, and show it to the plugins that remember."""
+        self.recorder.repeat(frame)
+        if frame.index >= self._first_to_measure:
+            await self.sensor.measure(frame)
 
     async def sense(self, frame: Frame, outside: Findings) -> Sensed:
         """Measure a frame and send its findings to the node tasks."""

@@ -8,7 +8,7 @@ import string
 from pathlib import Path
 
 from lampi.errors import InputError
-from lampi.files import replacing
+from lampi.files import Kind, replacing
 from lampi.model.model import TARGET
 from lampi.sensing.registry import installed_plugins
 
@@ -24,7 +24,7 @@ _FILES = {
 _NAMES_IN_THE_TEMPLATE = (TARGET, "attrs", "cv2", "lampi", "np", "math", "scenario", "frame", "float", "int")
 
 
-def create_package(folder: Path) -> None:
+def create_package(folder: Path, overwrite: bool = False) -> None:
     name = folder.name
     identifier = name.replace("-", "_")
     package = f"lampi_{identifier.lower()}"
@@ -34,11 +34,13 @@ def create_package(folder: Path) -> None:
         raise InputError(f"{name!r} is a reserved word here; choose another name")
     if any(entry.name == name for entry in installed_plugins()) or importlib.util.find_spec(package):
         raise InputError(f"a plugin or package named {name!r} is already installed; choose another name")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
         raise InputError(f"{folder} exists and is not empty")
     names = {"name": name, "identifier": identifier, "package": package}
     templates = importlib.resources.files(__package__) / "template"
     for template, place in _FILES.items():
         text = string.Template((templates / f"{template}.txt").read_text("utf-8")).substitute(names)
-        with replacing(folder / string.Template(place).substitute(names)) as scratch:
-            scratch.write_text(text, "utf-8")
+        with replacing(
+            folder / string.Template(place).substitute(names), Kind("template"), overwrite
+        ) as file:
+            file.write(text.encode())

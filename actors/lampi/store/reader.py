@@ -7,7 +7,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from lampi.errors import InputError, UnknownName
 from lampi.files import StrPath
@@ -17,10 +17,15 @@ from lampi.model.table import Floats
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
+from lampi.store.privacy import private
 from lampi.store.schema import APPLICATION_ID, IS_TROUBLE, VERSION, unpack_floats, unpack_result
 from lampi.store.thumbnail import Thumbnail, unpack_thumbnail
 
+if TYPE_CHECKING:
+    from lampi.sensing.frame import Frame
+
 _PAGE = 256  # frames read at a time, so that a reader never keeps a run in progress waiting
+_DECODER_NOISE = 8  # grey levels by which two builds of a decoder may differ
 _LAST = 2**63 - 1
 
 
@@ -60,6 +65,17 @@ class TraceReader:
         with self._reading():
             found = self._rows("SELECT value FROM about WHERE key = 'summary'")
             return dict(json.loads(found[0][0])) if found else None
+
+    @property
+    def identity(self) -> dict[str, str | None]:
+        """A digest of each thing that decided the results. Traces of lampi 0.1.0 have none."""
+        with self._reading():
+            found = self._rows("SELECT value FROM about WHERE key = 'identity'")
+            return dict(json.loads(found[0][0])) if found else {}
+
+    def has_source(self, name: str) -> bool:
+        """Whether any frame came from a file of this name."""
+        return bool(self._rows("SELECT 1 FROM frames WHERE source = ? LIMIT 1", private(name)))
 
     @property
     def frames(self) -> list[int]:
@@ -125,6 +141,13 @@ class TraceReader:
         with self._reading():
             found = self._rows("SELECT thumbnail FROM details WHERE frame = ? AND thumbnail NOT NULL", frame)
             return unpack_thumbnail(found[0][0]) if found else None
+
+    def thumbnail_fits(self, result: Result, frame: "Frame", exactly: bool = False) -> bool:
+        """False if the thumbnail of this result shows that it was not made from `frame`."""
+        stored = self.thumbnail(result.frame)
+        return stored is None or stored.shows(
+            frame, result.values.get(self.model.view or ""), 0 if exactly else _DECODER_NOISE
+        )
 
     def neighbour(self, frame: int, backwards: bool = False) -> int | None:
         """The next frame that has a result."""

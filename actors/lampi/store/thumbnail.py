@@ -26,6 +26,13 @@ class Thumbnail:
     pixels: NDArray[np.uint8]
     view: Region = WHOLE
 
+    def shows(self, frame: "Frame", view: object, noise: int) -> bool:
+        """Whether `frame`, cropped to `view`, would give this thumbnail to within `noise` grey levels."""
+        other = unpack_thumbnail(pack_thumbnail(frame, view)).pixels
+        if other.shape != self.pixels.shape:
+            return False
+        return bool(np.abs(other.astype(int) - self.pixels).max() <= noise)
+
 
 def pack_thumbnail(frame: "Frame", view: object) -> bytes:
     """Shrink the frame, crop it to `view` if that is a region, and encode it."""

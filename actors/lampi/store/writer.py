@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import sqlite3
 import threading
 from collections import defaultdict, deque
@@ -14,14 +13,15 @@ from typing import TYPE_CHECKING, Any, Self
 import attrs
 
 from lampi.errors import InputError, LampiError
-from lampi.files import StrPath, replacing
+from lampi.files import Kind, StrPath, is_stream, replacing
 from lampi.formats import toml
 from lampi.inference.record import Slot
 from lampi.model.model import Model
 from lampi.results.result import Result
 from lampi.sensing.event import Event
+from lampi.store.privacy import private, private_json
 from lampi.store.reader import TraceReader
-from lampi.store.schema import SCHEMA, NameIds, pack_floats, pack_record
+from lampi.store.schema import APPLICATION_ID, SCHEMA, NameIds, pack_floats, pack_record
 from lampi.store.thumbnail import pack_thumbnail
 
 if TYPE_CHECKING:
@@ -31,20 +31,23 @@ _PATIENCE_SECONDS = 60  # with another program that is reading the file
 _MOST_WAITING_BYTES = 16 * 2**20
 _ROWS_A_STATEMENT = 1000
 
-_ROOT = r"(?:/|[A-Za-z]:[\\/]|\\\\)"
-_FOLDERS = re.compile(
-    rf"""(?:^|(?<=['"])){_ROOT}[^'":\n]*[\\/]"""  # alone or in quotes, a path may hold spaces
-    rf"""|(?<=[\s(\[=,]){_ROOT}[^\s'"]*[\\/]"""
-)
-
 _Rows = dict[str, list[tuple[Any, ...]]]
+
+
+def _is_trace(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(72)[68:] == APPLICATION_ID.to_bytes(4)  # where SQLite's header keeps it
+
+
+TRACE = Kind("trace", _is_trace, precious=True)
 
 
 class TraceWriter:
     """Writes a trace. Whatever stops the process, the file holds whole frames: those that were committed.
 
-    `header` says how the run was made, as JSON. With `resume`, frames are added to an existing trace of the
-    same network and header. A failure to write is raised by the next call to `add`, `note` or `close`.
+    `header` says how the run was made, as JSON, and `identity` holds its digests. With `resume`, frames are
+    added to an existing trace of the same network and header, which is untouched until there is one to add.
+    A failure to write is raised by the next call to `add`, `note` or `close`.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class TraceWriter:
         slots: Sequence[Slot],
         header: Mapping[str, Any],
         *,
+        identity: Mapping[str, str | None] | None = None,
         overwrite: bool = False,
         resume: bool = False,
     ) -> None:
@@ -68,7 +72,9 @@ class TraceWriter:
             "slots": _slots_json(slots),
             "header": _json(header),
         }
-        resume = resume and self.path.exists()
+        if identity:
+            about["identity"] = json.dumps(identity)
+        self._reopening = resume
         with self._reporting_failure():
             if resume:
                 _check_resumable(self.path, about)
@@ -77,19 +83,13 @@ class TraceWriter:
             self._database = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
             self._ids = NameIds(self._database.execute("SELECT name, id FROM names ORDER BY id"))
             self._names_stored = len(self._ids)
-            if resume:
-                with self._database:
-                    self._database.execute("DELETE FROM about WHERE key = 'summary'")
-                    self._database.execute(
-                        "DELETE FROM events WHERE frame > (SELECT ifnull(max(frame), -1) FROM frames)"
-                    )
 
     def add(self, result: Result, frame: "Frame | None" = None) -> None:
         """Record a result, with a thumbnail of `frame` if there is one."""
         at = result.frame
         beliefs, record = pack_floats(result.propagation.beliefs), pack_record(result, self._ids)
         thumbnail = None if frame is None else pack_thumbnail(frame, result.values.get(self._view or ""))
-        row = at, _private(result.source), result.time, result.interpretation, result.advice, result.rule
+        row = at, private(result.source), result.time, result.interpretation, result.advice, result.rule
         events = [_event_row(at, event) for event in result.events]
         self._waiting.append(
             {"frames": [row], "details": [(at, beliefs, record, thumbnail)], "events": events}
@@ -102,6 +102,10 @@ class TraceWriter:
         self._waiting.append({"events": [_event_row(frame, event)]})
         self._raise_failure()
 
+    def identify(self, identity: Mapping[str, str | None]) -> None:
+        """Replace the stored identity, once more of it is known."""
+        self._waiting.append({"about": [("identity", json.dumps(identity))]})
+
     @property
     def is_behind(self) -> bool:
         """Whether so much is waiting that the run should pause for a commit."""
@@ -110,7 +114,7 @@ class TraceWriter:
     def commit(self) -> None:
         """Write what is waiting. This blocks, and another thread may add frames meanwhile."""
         with self._writing:
-            if self._closed or self._failure:
+            if self._closed or self._failure or not self._waiting:
                 return
             try:
                 with self._reporting_failure():
@@ -142,7 +146,14 @@ class TraceWriter:
                 batch[table] += rows
         batch["names"] = list(enumerate(list(self._ids)))[self._names_stored :]
         with self._database:
+            if self._reopening:
+                self._database.execute("DELETE FROM about WHERE key = 'summary'")
+                self._database.execute(
+                    "DELETE FROM events WHERE frame > (SELECT ifnull(max(frame), -1) FROM frames)"
+                )
+            self._database.executemany("REPLACE INTO about VALUES (?, ?)", batch.pop("about", ()))
             _insert(self._database, batch)
+        self._reopening = False
         self._names_stored += len(batch["names"])
 
     def _raise_failure(self) -> None:
@@ -158,22 +169,23 @@ class TraceWriter:
 
 
 def _create(path: Path, about: Mapping[str, str], overwrite: bool) -> None:
-    if path.exists() and not path.is_file():
+    if is_stream(path):
         raise InputError(f"cannot write the trace {os.fspath(path)}: it is not an ordinary file")
-    if path.exists() and path.stat().st_size and not overwrite:
-        raise InputError(f"the trace {os.fspath(path)} exists; overwrite it, resume it or give another name")
-    with replacing(path) as scratch:
-        with contextlib.closing(sqlite3.connect(scratch)) as database, database:
-            database.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {SCHEMA}")
+    with replacing(path, TRACE, overwrite) as file:
+        with contextlib.closing(sqlite3.connect(":memory:")) as database:
+            database.executescript(SCHEMA)
             _insert(database, {"about": list(about.items())})
+            database.commit()
+            file.write(database.serialize())
+        file.flush()
         # The journal of a killed run would be played back into the new file.
         Path(f"{path.resolve()}-journal").unlink(missing_ok=True)
 
 
 def _check_resumable(path: Path, about: Mapping[str, str]) -> None:
     with TraceReader(path) as trace:
-        header = json.loads(about["header"])
-        changed = [key for key in trace.header | header if trace.header.get(key) != header.get(key)]
+        old, new = json.loads(_json(trace.header)), json.loads(about["header"])
+        changed = [key for key in old | new if old.get(key) != new.get(key)]
         if toml.dumps(trace.model) != about["network"]:
             changed.insert(0, "network")
         elif _slots_json(trace.slots) != about["slots"]:
@@ -196,20 +208,8 @@ def _slots_json(slots: Sequence[Slot]) -> str:
 
 
 def _event_row(frame: int, event: Event) -> tuple[int, str, str, str]:
-    return frame, event.kind, _private(event.subject), _private(event.detail)
-
-
-def _private(text: str) -> str:
-    """The text with each absolute path cut down to its file name, since folders name people and places."""
-    return _FOLDERS.sub("", text).encode(errors="replace").decode()
+    return frame, event.kind, private(event.subject), private(event.detail)
 
 
 def _json(given: Mapping[str, Any]) -> str:
-    def private(value: object) -> object:
-        if isinstance(value, Mapping):
-            return {_private(str(key)): private(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [private(each) for each in value]
-        return value if isinstance(value, int | float | None) else _private(str(value))
-
-    return json.dumps(private(given))
+    return json.dumps(private_json(given))

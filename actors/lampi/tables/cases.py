@@ -15,6 +15,7 @@ from lampi.model.bins import Bins
 from lampi.model.node import Finding, Node
 from lampi.model.table import Floats
 from lampi.model.values import Uncertain
+from lampi.tables.kinds import cases_kind
 from lampi.tables.tabular import is_parquet, table_writer
 
 Ints = NDArray[np.signedinteger[Any]]
@@ -182,8 +183,8 @@ class Cases(Mapping[str, NDArray[np.object_]]):
             {name: build(codes, self.states[name], codes < 0) for name, codes in signed.items()}
         )
 
-    def save(self, path: StrPath) -> None:
-        """Write Parquet, TSV or CSV, as the extension says."""
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write Parquet, TSV or CSV, by the extension. Without `overwrite`, only saved cases are replaced."""
         shown = {name: list(map(spreadsheet_text, self.states[name])) for name in self}
         if is_parquet(path):
             table = self.to_arrow()
@@ -192,5 +193,6 @@ class Cases(Mapping[str, NDArray[np.object_]]):
                 attrs.evolve(self, states=shown).to_arrow().rename_columns(list(map(spreadsheet_text, self)))
             )
         quoted = re.search(r'[",\t\r\n]', "".join(map("".join, shown.values())))
-        with table_writer(path, table.schema, "needed" if quoted else "none") as writer:
+        kind = cases_kind(table.column_names, bool(quoted))
+        with table_writer(path, table.schema, kind, overwrite, "needed" if quoted else "none") as writer:
             writer.write_table(table)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lampi.errors import InputError
-from lampi.files import StrPath, replacing
+from lampi.files import Kind, StrPath, replacing
 from lampi.tables.delimited import read_delimited
 from lampi.tables.headers import by_name, resembling
 from lampi.tables.workbook import as_csv
@@ -65,7 +65,9 @@ def _read_parquet(path: StrPath, expected: Collection[str]) -> Iterator[dict[str
 
 
 @contextlib.contextmanager
-def table_writer(path: StrPath | None, schema: Any, quoting: str = "needed") -> Iterator[Any]:
+def table_writer(
+    path: StrPath | None, schema: Any, kind: Kind, overwrite: bool, quoting: str = "needed"
+) -> Iterator[Any]:
     """Open an Arrow writer of Parquet, TSV or CSV, as the extension says. With no path it prints CSV."""
     import pyarrow
     import pyarrow.csv
@@ -77,10 +79,14 @@ def table_writer(path: StrPath | None, schema: Any, quoting: str = "needed") -> 
         )
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer
-        if path:  # the stream is compressed if the name ends with .gz
-            file = stack.enter_context(pyarrow.output_stream(stack.enter_context(replacing(path))))
+        if path:
+            file = stack.enter_context(replacing(path, kind, overwrite))
+            if Path(path).suffix.lower() == ".gz":
+                file = stack.enter_context(pyarrow.output_stream(file, compression="gzip"))
         if path and is_parquet(path):
-            yield stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
+            yield stack.enter_context(
+                pyarrow.parquet.ParquetWriter(file, schema.with_metadata({"lampi": kind.mark}))
+            )
         else:
             tabs = ".tsv" in Path(os.fspath(path or "").lower()).suffixes[-2:]
             options = pyarrow.csv.WriteOptions(delimiter="\t" if tabs else ",", quoting_style=quoting)

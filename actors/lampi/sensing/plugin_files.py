@@ -1,0 +1,160 @@
+"""The files that plugins depend on: their code, their data, and what lies beside them."""
+
+import ast
+import contextlib
+import functools
+import importlib.util
+import mimetypes
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from lampi.sensing.plugin import AnyPlugin
+
+LIBRARIES = Path(sysconfig.get_path("purelib"))
+
+_MODEL = re.compile(
+    r".+\.(onnx|data|pth?|pb|tflite|h5|keras|safetensors|ckpt|weights|caffemodel|engine|bin|model|np[yz]|pkl"
+    r"|pickle|joblib)",
+    re.IGNORECASE,
+)
+_STARTS_OF_OUTPUTS = (b"format = ", b"frame,source,", b"frame\tsource\t", b'{"frame": ', b"SQLite format")
+
+
+@attrs.define
+class PluginFiles:
+    code: list[Path] = attrs.field(factory=list)
+    """The plugins' modules or packages, and the local ones that they import."""
+    data: list[Path] = attrs.field(factory=list)
+    """The files that settings name, and the other files in those packages."""
+    nearby: list[Path] = attrs.field(factory=list)
+    """Files that a plugin may read: those that its module names, and models that lie beside it."""
+    libraries: list[Path] = attrs.field(factory=list)
+    """One file of each installed library that they import, and all of lampi's code."""
+    is_complete: bool = True
+    """False if some plugin has no file, as when it was typed into a notebook."""
+
+    @property
+    def certain(self) -> list[Path]:
+        """The code, data and models, which no output may replace."""
+        return [*self.code, *self.data, *(file for file in self.nearby if _MODEL.fullmatch(file.name))]
+
+
+def files_of(plugins: Iterable[AnyPlugin]) -> PluginFiles:
+    found, packages = PluginFiles(), {}
+    for plugin in plugins:
+        package = plugin.__module__.partition(".")[0]
+        file = getattr(sys.modules.get(package), "__file__", None)
+        if file and Path(file).is_file():
+            packages[package] = Path(file)
+        else:
+            found.is_complete = False
+        for path in _paths_in(plugin.settings):
+            if path.is_file():  # an ONNX model may keep its weights in x.onnx.data
+                found.data += [path, *filter(Path.is_file, [Path(f"{path}.data")])]
+            else:
+                found.nearby += filter(_may_be_data, _listed(path))
+        held = vars(sys.modules.get(plugin.__module__, sys)).values()
+        found.nearby += filter(
+            _may_be_data, _paths_in([each for each in held if isinstance(each, str | Path)])
+        )
+    _add_packages(found, packages)
+    found.nearby = sorted({file.resolve() for file in found.nearby})
+    return found
+
+
+def _add_packages(found: PluginFiles, packages: dict[str, Path]) -> None:
+    waiting, seen = sorted(packages.items()), {*packages, "lampi", *sys.stdlib_module_names}
+    found.libraries += _code_of_lampi()
+    while waiting:
+        package, entry = waiting.pop()
+        if entry.is_relative_to(LIBRARIES) and package not in packages:
+            found.libraries.append(entry)
+            continue
+        folder = entry.parent if entry.stem == "__init__" else entry
+        for file in sorted(folder.rglob("*")) if folder.is_dir() else [entry]:
+            if file.suffix != ".py":
+                found.data += [file] if "__pycache__" not in file.parts and _may_be_data(file) else []
+                continue
+            # The program that calls lampi is often edited between runs, if only to add resume=True.
+            (found.nearby if package == "__main__" else found.code).append(file)
+            imports, texts = _imports_and_texts(file.read_bytes() if os.access(file, os.R_OK) else b"")
+            found.nearby += filter(_may_be_data, _beside(file, texts))
+            for name in sorted(imports - seen):
+                seen.add(name)
+                waiting += [(name, place) for place in _places(name)]
+
+
+@functools.cache
+def _code_of_lampi() -> list[Path]:
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
+
+
+def _places(package: str) -> list[Path]:
+    with contextlib.suppress(ValueError, ImportError):
+        if spec := importlib.util.find_spec(package):
+            return list(map(Path, [spec.origin] if spec.origin else spec.submodule_search_locations or ()))
+    return []
+
+
+@functools.lru_cache(256)
+def _imports_and_texts(code: bytes) -> tuple[set[str], set[str]]:
+    """The packages that a module imports, and its strings that could be the names of files."""
+    imports: set[str] = set()
+    texts: set[str] = set()
+    with contextlib.suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(code)):
+            if isinstance(node, ast.Import):
+                imports.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                imports.add(node.module)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.strip("./"):
+                texts.add(node.value)
+    return {name.partition(".")[0] for name in imports}, texts
+
+
+def _beside(module: Path, texts: set[str]) -> Iterator[Path]:
+    """The files that the module names, and the models in its own folder or in a folder that it names."""
+    places = [os.path.join(base, text) for base in (module.parent, "") for text in texts]  # noqa: PTH118
+    named = list(_paths_in(places))
+    yield from named
+    for folder in [module.parent, *filter(Path.is_dir, named)]:
+        for file in _listed(folder):
+            if (
+                _MODEL.fullmatch(file.name)
+                or file.name in texts
+                or (file.stem == module.stem and file != module)
+            ):
+                yield file
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    """The existing files and folders that a value names."""
+    if isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths_in(each)
+    elif isinstance(value, str | os.PathLike) and os.path.exists(value):  # noqa: PTH110 (any text may come)
+        yield Path(value)
+
+
+def _listed(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir()) if folder.is_dir() and os.access(folder, os.R_OK | os.X_OK) else []
+
+
+def _may_be_data(file: Path) -> bool:
+    """False for code, logs, videos and lampi's own outputs, which change without changing a plugin."""
+    if file.suffix in ("", ".py", ".pyc", ".log", ".db-journal") or file.name.startswith("."):
+        return False
+    if (mimetypes.guess_type(file.name)[0] or "").startswith("video/"):
+        return False
+    with contextlib.suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                return not opened.read(16).startswith(_STARTS_OF_OUTPUTS)
+    return False
