@@ -103,7 +103,7 @@ def test_cutset_conditioning_is_exact(engine):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_batches_equal_enumeration(shape, engine, by_pattern, monkeypatch):
     if by_pattern:
-        monkeypatch.setattr(batches, "_WORK_A_NODE", 0)
+        monkeypatch.setattr(batches, "_WORK_PER_NODE", 0)
     for seed, count in enumerate([1, 5, 40, 300]):
         network = random_network(seed, shape, count=6, zeros=0.5 * (seed % 2))
         cases = random_cases(network, count, seed)
