@@ -1,9 +1,11 @@
 """The public face of a network. Whatever loads numba is imported when it is first needed."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from lampi.errors import unknown
 from lampi.files import StrPath
@@ -12,6 +14,7 @@ from lampi.formats.files import read_model, write_model
 from lampi.inference.answers import Assignment, Estimate, FramePosterior, Joint, Posterior, Posteriors
 from lampi.inference.evidence import Evidence, Times
 from lampi.inference.limits import MEMORY
+from lampi.inference.sequence_answers import SequenceBeliefs, StateSequence
 from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
 from lampi.model.rules import Rule
@@ -156,31 +159,46 @@ class Network:
 
         return open_live(self._queries, evidence)
 
-    def filter(self, frames: Iterable[Any], times: Times = None) -> Iterator[FramePosterior]:
-        """Each frame's beliefs given the frames so far, in constant memory.
+    def filter(self, frames: Any, times: Times = None, targets: Targets = None) -> Any:
+        """Each frame's beliefs given the frames so far.
 
-        `frames` holds each frame's evidence, and `times` the time of each or the seconds between them.
-        With no `times`, the frames are the results of a run, or a trace.
+        `frames` is a table of cases, or holds each frame's evidence. `times` is the time of each frame, the
+        seconds between frames, or the name of a column. With no `times`, the frames are a table with a `time`
+        column, the results of a run, or a trace.
+
+        For a table, or with `targets`, the answer is like that of `smooth`. Otherwise it is an iterator,
+        which takes each frame as it comes, in constant memory.
         """
         from lampi.inference import temporal
 
+        if targets is not None or temporal.is_whole(frames):
+            return self._beliefs(frames, times, targets, smoothed=False)
         layout = self._queries.targets(None)[0]
-        steps = temporal.filtered(self._model, temporal.timed(self._model, frames, times))
-        return (FramePosterior(layout, step) for step in steps)
+        return (
+            FramePosterior(layout, np.append(step.beliefs, step.log_evidence), step.impossible)
+            for step in temporal.filtered(self._model, temporal.timed(self._model, frames, times))
+        )
 
-    def smooth(self, frames: Iterable[Any], times: Times = None) -> list[FramePosterior]:
-        """Each frame's beliefs given all the frames."""
+    def smooth(self, frames: Any, times: Times = None, targets: Targets = None) -> SequenceBeliefs:
+        """Each frame's beliefs given all the frames: by frame number, or as an array by a node's name."""
+        return self._beliefs(frames, times, targets, smoothed=True)
+
+    def _beliefs(self, frames: Any, times: Times, targets: Targets, smoothed: bool) -> SequenceBeliefs:
         from lampi.inference import temporal
 
-        layout = self._queries.targets(None)[0]
-        steps = temporal.smoothed(self._model, temporal.timed(self._model, frames, times))
-        return [FramePosterior(layout, step) for step in steps]
+        layout = self._queries.targets(_names(targets))[0]
+        sequence, impossible = temporal.solved(self._model, *temporal.read_table(self._model, frames, times))
+        return SequenceBeliefs(sequence, layout, smoothed, impossible)
 
-    def most_probable_sequence(self, frames: Iterable[Any], times: Times = None) -> list[Assignment]:
-        """The states of all nodes in all frames that are most probable together."""
+    def most_probable_sequence(
+        self, frames: Any, times: Times = None, targets: Targets = None
+    ) -> StateSequence:
+        """The states of all nodes in all frames that are most probable together (Viterbi's algorithm)."""
         from lampi.inference import temporal
 
-        return temporal.most_probable_sequence(self._model, temporal.timed(self._model, frames, times))
+        layout = self._queries.targets(_names(targets))[0]
+        table = temporal.read_table(self._model, frames, times)
+        return StateSequence(temporal.solved(self._model, *table, maximise=True)[0], layout)
 
     def fit(self, cases: Any, **options: Any) -> "Network":
         """A network with its tables learned afresh from the cases; see `docs/learning.md`."""

@@ -139,9 +139,7 @@ def test_a_stream_resumes_from_a_carried_belief():
     model = coin(Link(persistence=5)).model
     frames = [([{"Glance": at % 3 % 2}], 0.5) for at in range(6)]
     whole = streamed(model, frames)
-    assert list(streamed(model, frames[3:], carried=whole[2].carried_out)[-1].beliefs) == list(
-        whole[-1].beliefs
-    )
+    assert list(streamed(model, frames[3:], carried=whole[2])[-1].beliefs) == list(whole[-1].beliefs)
 
 
 def test_a_carried_belief_does_not_underflow():

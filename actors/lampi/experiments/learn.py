@@ -46,10 +46,16 @@ class Learned(Report):
             )
         if fit.histories:
             yield f"EM took {max(map(len, fit.histories))} iterations."
-        for name, steps in fit.links.items():
+        for name, seen in fit.links.items():
+            inferred_too = f", and from {seen.inferred:,} frame(s) that EM inferred" * bool(seen.inferred)
             yield (
-                f"Learned the rates of change of {name} from {steps.pairs:,} pair(s) of successive labelled "
-                f"frames, with {steps.changes:,} change(s). No frame was inferred for them."
+                f"Learned the rates of change of {name} from {seen.pairs:,} pair(s) of successive labelled "
+                f"frames, with {seen.changes:,} change(s){inferred_too}."
+            )
+            yield (
+                f"Fitted its trust and its evidence's renewal times to {seen.calibrated:,} labelled frames."
+                if seen.calibrated
+                else "Its trust and its evidence's renewal times stay as they were: too few changes are labelled."
             )
         if kept := [name for name, node in fit.model.nodes.items() if node.link and name not in fit.links]:
             yield f"These links in time were not learned, and stay as they were: {parameters.listed(kept)}."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import attrs
+import numpy as np
 
 from lampi.model.node import Finding
 from lampi.results.advice import rejudged
@@ -13,16 +14,23 @@ from lampi.store.reader import TraceReader
 def smoothed(trace: TraceReader) -> Iterator[Result]:
     from lampi.inference import temporal  # loads numba
 
-    for result, later in zip(trace, temporal.smoothed(trace.model, _evidence(trace)), strict=False):
-        propagation = attrs.evolve(result.propagation, beliefs=later.beliefs)
-        yield rejudged(trace.model, trace.layout, result, propagation)
+    sequence, _ = temporal.solved(trace.model, *temporal.as_table(trace.model, _evidence(trace)))
+    beliefs = sequence.beliefs(list(trace.layout.nodes), smoothed=True)
+    for result, row in zip(trace, np.hstack([beliefs[name] for name in trace.layout.nodes]), strict=False):
+        yield rejudged(trace.model, trace.layout, result, attrs.evolve(result.propagation, beliefs=row))
 
 
 def most_probable_sequence(trace: TraceReader) -> dict[int, Mapping[str, str]]:
     from lampi.inference import temporal  # loads numba
 
-    sequence = temporal.most_probable_sequence(trace.model, _evidence(trace))
-    return dict(zip(trace.frames, sequence, strict=False))
+    sequence, _ = temporal.solved(
+        trace.model, *temporal.as_table(trace.model, _evidence(trace)), maximise=True
+    )
+    columns = {
+        name: np.take(node.states, sequence.path(name)).tolist() for name, node in trace.layout.nodes.items()
+    }
+    rows = (dict(zip(columns, states, strict=True)) for states in zip(*columns.values(), strict=True))
+    return dict(zip(trace.frames, rows, strict=False))
 
 
 def _evidence(trace: TraceReader) -> Iterator[tuple[Mapping[str, Finding], float | None]]:

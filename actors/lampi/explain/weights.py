@@ -13,10 +13,12 @@ from lampi.explain.provenance import Provenance, provenance_of
 from lampi.inference.record import Slot
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.model.witnesses import discount, share, witnesses_of
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
 PAST = "previous frame"
+DOUBT = "doubt"
 USUAL_DEPTH = 4
 MOST_DEPTH = 50
 
@@ -31,7 +33,8 @@ class Contribution:
     source: str
     """A node's name, or "previous frame"."""
     kind: str
-    """One of "carried" (the past), "evidence" (the node's own finding) and "child" (a λ message).
+    """One of "carried" (the past), "evidence" (the node's own finding), "child" (a λ message) and "doubt"
+    (what a link's trust takes back).
     In a network with loops, every term but the past is a "finding"."""
     log_odds: float
     measurement: Provenance | None = None
@@ -39,6 +42,8 @@ class Contribution:
     """In a change, the measurement that this one is compared with."""
     within: "Breakdown | None" = None
     """The breakdown of the child's own belief. It does not add up to `log_odds`."""
+    share: float = 1.0
+    """How much of the evidence was new. `log_odds` is this share of what it would weigh in a lone frame."""
 
 
 @attrs.frozen
@@ -118,6 +123,13 @@ class _Weigher:
         self._is_tree = sum(len(node.parents) for node in part) < len(part)
         self._links = 0 if result.elapsed is None else sum(node.link is not None for node in part)
         self._part = part
+        timed = (
+            [it for it in witnesses_of(layout.model.split) if it.renewal] if result.propagation.waited else []
+        )
+        self._shares = {
+            (it.about, it.name): float(share(seconds, it.renewal))
+            for it, seconds in zip(timed, result.propagation.waited, strict=True)
+        }
         if self._is_tree:
             self._terms.collect(part)
 
@@ -149,25 +161,35 @@ class _Weigher:
 
     def _added(self, name: str, pair: tuple[int, int], depth: int, like: Breakdown | None) -> _Terms:
         odds = functools.partial(_odds, pair=pair)
-        prior, own = self._terms.prior(name), self._terms.evidence(name)
-        children = self._layout.children[name]
-        lambdas = {child: self._terms.message("lambda", child, name) for child in children}
-        below = sum(lambdas.values(), own)
+        node, prior = self._layout.nodes[name], self._terms.prior(name)
+        heard = {name: self._terms.evidence(name)}
+        heard |= {child: self._terms.message("lambda", child, name) for child in self._layout.children[name]}
+        shares = {source: self._shares.get(((name,), source), 1.0) for source in heard}
+        heard = {source: logs + discount(logs, shares[source]) for source, logs in heard.items()}
+        below = np.sum(list(heard.values()), axis=0)
         terms, posterior = [], odds(prior + below)
         if self._links > 1:  # the links carry one joint belief, so the past is weighed as a whole
             alone, posterior = posterior, odds(log(self._belief(name)))
             terms.append(Contribution(PAST, "carried", _less(posterior, alone)))
-        elif self._links and self._layout.nodes[name].link:
+        elif self._links and node.link:
             prediction = self._terms.prediction(name)
             terms.append(Contribution(PAST, "carried", _less(odds(prediction), odds(prior))))
             posterior = odds(prediction + below)
+            if node.link.trust < 1 and math.isfinite(posterior):
+                doubt = (node.link.trust - 1) * (posterior - odds(np.log(node.usual_belief)))
+                terms.append(Contribution(DOUBT, "doubt", doubt))
+                posterior += doubt
         if measurement := self._measurement(name):
-            terms.append(Contribution(name, "evidence", odds(own), measurement))
+            terms.append(Contribution(name, "evidence", odds(heard[name]), measurement, share=shares[name]))
         patterns = {term.source: term.within for term in like.contributions} if like else {}
-        for child, message in lambdas.items():
+        for child in self._layout.children[name]:
             within = self._within(child, depth - 1, patterns.get(child))
             measurement = None if within else self._measurement(child)
-            terms.append(Contribution(child, "child", odds(message), measurement, within=within))
+            terms.append(
+                Contribution(
+                    child, "child", odds(heard[child]), measurement, within=within, share=shares[child]
+                )
+            )
         return odds(prior), terms, posterior
 
     def _within(self, name: str, depth: int, like: Breakdown | None) -> Breakdown | None:
@@ -188,7 +210,7 @@ class _Weigher:
 
         def odds(kept: Iterable[str], elapsed: float | None) -> float:
             some = {node: findings[node] for node in kept}
-            beliefs = propagate(self._layout.model, some, elapsed, result.propagation.carried_in).beliefs
+            beliefs = propagate(self._layout.model, some, elapsed, result.propagation).beliefs
             return _odds(log(beliefs[self._layout.spans[name]]), pair)
 
         terms = [Contribution(PAST, "carried", _less(posterior, odds(findings, None)))] if self._links else []

@@ -67,7 +67,7 @@ class EditableFrame:
         from lampi.inference.temporal import propagate  # loads numba
 
         elapsed = self.result.elapsed if past else None
-        return propagate(self.layout.model, findings, elapsed, self.result.propagation.carried_in)
+        return propagate(self.layout.model, findings, elapsed, self.result.propagation)
 
     def belief(self, result: Result, node: str) -> Floats:
         return result.propagation.beliefs[self.layout.spans[node]]

@@ -1,6 +1,6 @@
 """The answer to "why?": the breakdown of a belief, told in sentences, with the rule that gave the advice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -77,6 +77,7 @@ def why_believed(model: Model, result: Result, breakdown: Breakdown, before: tup
         sentences.append(f"What speaks most for {winner} is {listed(pros)}.")
     if cons:
         sentences.append(f"For {loser}, there is {listed(cons)}.")
+    sentences += _discount_sentences(breakdown)
     if missing := list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing)):
         sentences.append(f"{listed(missing)} could not be measured.")
     return _told(model, result, breakdown, None, sentences)
@@ -150,7 +151,10 @@ def _check(test: Condition, result: Result) -> Check:
 def _sides(breakdown: Breakdown, toward_state: bool) -> tuple[list[str], list[str]]:
     """The heaviest terms that pull the way the posterior went, and those that pull against it."""
     source = listed(breakdown.parents) if breakdown.parents else "the prior"
-    terms = [Contribution(source, "prior", breakdown.prior), *breakdown.contributions]
+    terms = [
+        Contribution(source, "prior", breakdown.prior),
+        *(it for it in breakdown.contributions if it.kind != "doubt"),
+    ]
     heavy = sorted(
         (term for term in terms if abs(term.log_odds) >= _SLIGHT), key=lambda it: -abs(it.log_odds)
     )
@@ -158,6 +162,19 @@ def _sides(breakdown: Breakdown, toward_state: bool) -> tuple[list[str], list[st
         [_named(it) for it in heavy if (it.log_odds > 0) == side] for side in (toward_state, not toward_state)
     )
     return pros[:_MOST_REASONS], cons[:_MOST_REASONS]
+
+
+def _discount_sentences(breakdown: Breakdown) -> Iterator[str]:
+    heard = (
+        it
+        for it in breakdown.contributions
+        if it.share < 1 and not (it.measurement and it.measurement.missing)
+    )
+    if early := [f"{term.source} counts for {term.share:.0%}" for term in heard]:
+        yield f"Evidence that was measured a moment ago is only partly new, so {listed(early, 4)}."
+    for term in breakdown.contributions:
+        if term.kind == "doubt" and abs(term.log_odds) >= _SLIGHT:
+            yield f"A view can mislead for a long time, and that doubt weighs {signed(term.log_odds)}."
 
 
 def _named(term: Contribution) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import attrs
 import tomli  # unlike tomllib it reads TOML 1.1, in which users may have stored networks
 
 from lampi.errors import InvalidNetwork, unknown
@@ -42,10 +43,14 @@ _NODE_KEYS: _Keys = {
     "bins": (list, int),
     "nothing": _TEXT,
     "link": _SECTION,
+    "renewal": _NUMBER,
     "given": _SECTION,
     **_TABLE_KEYS,
 }
-_LINK_KEYS: _Keys = {"persistence": _NUMBER, "rates": _LIST}
+_LINK_KEYS: _Keys = {
+    "rates": _LIST,
+    **dict.fromkeys(("persistence", "renewal", "trust", "smoothed_trust"), _NUMBER),
+}
 _RULE_KEYS: _Keys = {"when": _TEXTS, "interpretation": _TEXT, "advice": _TEXT}
 
 
@@ -121,7 +126,7 @@ def _linked(node: Node, section: object) -> Node:
         shape = node.tables[0].shape
         if rates is not None and rates.shape == (node.tables[0].probabilities.size, shape[-1]):
             rates = rates.reshape(*shape, shape[-1])
-        link = Link(fields.get("persistence"), rates)
+        link = Link(**dict[str, Any](fields, rates=rates))
     except (InvalidNetwork, OverflowError) as error:
         raise InvalidNetwork(f"node {node.name!r}: {error}") from None
     return node.replace(link=link)
@@ -155,10 +160,13 @@ def _node_lines(node: Node, model: Model) -> Iterator[str]:
         nothing=node.nothing,
     )
     parents = [model.nodes[parent] for parent in node.parents]
+    if node.renewal is not None:
+        yield f"renewal = {_value(node.renewal)}"
+    if node.link:
+        stated = attrs.asdict(node.link, filter=lambda key, it: key.name != "rates" and it != key.default)
+        yield from (f"link.{key} = {_value(value)}" for key, value in stated.items())
     if node.link and node.link.rates is not None:
         yield from _rows("link.rates", node.link.rates, [*parents, node])
-    elif node.link:
-        yield f"link.persistence = {_value(node.link.persistence)}"
     if all(map(_is_unlearned, node.tables)):
         return
     if node.shared:

@@ -9,7 +9,6 @@ import numpy as np
 
 from lampi.errors import UnknownName, unknown
 from lampi.inference.arrays import Flags
-from lampi.inference.record import Propagation
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
@@ -135,9 +134,9 @@ class FramePosterior(Posterior):
 
     __slots__ = ("impossible",)
 
-    def __init__(self, layout: Layout, propagation: Propagation) -> None:
-        super().__init__(layout, np.append(propagation.beliefs, propagation.log_evidence))
-        self.impossible = propagation.impossible
+    def __init__(self, layout: Layout, values: Floats, impossible: str | None) -> None:
+        super().__init__(layout, values)
+        self.impossible = impossible
 
 
 class Posteriors(_ByNode[Floats]):

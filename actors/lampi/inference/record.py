@@ -43,3 +43,7 @@ class Propagation:
     """The candidate that all of this is about: the one most believed to be in the subject's first state."""
     scores: tuple[float, ...] = ()
     """That belief for each candidate, when there were several."""
+    waited: tuple[float, ...] = ()
+    """For each witness with a renewal time, the seconds from its last finding to this frame."""
+    silent: tuple[float, ...] = ()
+    """The same after this frame: 0 for those that had a finding in it."""

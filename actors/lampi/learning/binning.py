@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from lampi.learning.shape import above
 from lampi.model.bins import Bins
+from lampi.model.graph import above
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats

@@ -12,7 +12,7 @@ from lampi.errors import InputError
 from lampi.formats.files import is_evidence_file
 from lampi.inference.candidates import highest_in_each_frame
 from lampi.learning.groups import coarsest, grouping_names, identifiers
-from lampi.learning.shape import trees
+from lampi.model.graph import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints, Mask

@@ -10,7 +10,7 @@ from lampi.inference.expectation import expected_counts
 from lampi.learning.densities import Histogram, observed_sums, possible
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
-from lampi.learning.shape import connected
+from lampi.model.graph import connected
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from lampi.errors import InputError, unknown
-from lampi.learning.shape import below
+from lampi.model.graph import below
 from lampi.model.model import Model
 
 

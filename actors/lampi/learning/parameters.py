@@ -13,7 +13,7 @@ from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
-from lampi.learning.transitions import Steps
+from lampi.learning.transitions import LinkEvidence
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import rejoined
@@ -46,7 +46,7 @@ class Fit:
     hidden: tuple[str, ...]
     histories: tuple[list[float], ...]
     """EM's penalised log likelihood at each iteration, for each group of tables learned together."""
-    links: Mapping[str, Steps] = attrs.field(factory=dict)
+    links: Mapping[str, LinkEvidence] = attrs.field(factory=dict)
     """The nodes whose rates of change were learned, and from what."""
 
     def unseen(self, name: str) -> list[str]:

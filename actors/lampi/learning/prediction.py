@@ -10,8 +10,7 @@ from lampi.inference.answers import Posteriors
 from lampi.inference.batches import posteriors
 from lampi.inference.candidates import best_candidates
 from lampi.inference.queries import Queries
-from lampi.inference.temporal import followed
-from lampi.inference.timeslice import Advance
+from lampi.inference.temporal import followed, solved
 from lampi.learning.dataset import Dataset
 from lampi.learning.progress import tracked
 from lampi.model.model import Model
@@ -38,9 +37,14 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
     if np.isnan(data.elapsed).all() or not any(each.link for each in model.nodes.values()):
         return predicted_alone(model, data, node, evidence)
 
+    if evidence.count == data.frames:  # one candidate per frame, so that all can be solved at once
+        return solved(model, evidence, data.elapsed)[0].beliefs([node], smoothed=False)[node], np.arange(
+            data.frames
+        )
+
     bounds = np.searchsorted(data.frame, np.arange(data.frames + 1))
     frames = (
-        Advance([evidence.findings(row) for row in range(*rows)], None if np.isnan(elapsed) else elapsed)
+        ([evidence.findings(row) for row in range(*rows)], None if np.isnan(elapsed) else elapsed)
         for rows, elapsed in zip(itertools.pairwise(bounds), data.elapsed.tolist(), strict=True)
     )
     place = Queries(model).targets(None)[0].places[node][0]

@@ -16,8 +16,8 @@ from lampi.learning.parameters import learn_tables
 from lampi.learning.prediction import beliefs, folds_of
 from lampi.learning.progress import tracked
 from lampi.learning.remedies import Pair, Remedy, remedies
-from lampi.learning.shape import above, tree_of
 from lampi.learning.training import teaching_rows, train
+from lampi.model.graph import above, tree_of
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import own_name

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from lampi.learning.densities import possible
-from lampi.learning.shape import below
+from lampi.model.graph import below
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import own_name

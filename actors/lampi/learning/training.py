@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 
-import attrs
 import numpy as np
 
 from lampi.learning.dataset import Dataset
+from lampi.learning.links import learn_links
 from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import Fit, learn_tables
 from lampi.learning.prediction import predicted_alone
-from lampi.learning.transitions import averaged, learn_links
 from lampi.model.model import Model
 from lampi.tables.cases import Cases, Ints
 
@@ -22,14 +21,7 @@ def train(model: Model, data: Dataset | Cases | Iterable[Cases], options: Learni
         return learn_tables(model, data, options)
     cases = data.cases(model, options.unlabelled)
     fit = learn_tables(model, cases.rows(teaching_rows(model, data, options)), options)
-    frames = cases.rows(data.truest(model.subject)).binned(fit.model.nodes)
-    links, steps = learn_links(fit.model, frames, data.elapsed, options.chosen(model)[1])
-    nodes = dict(fit.model.nodes)
-    for name, link in links.items():
-        nodes[name] = nodes[name].replace(
-            link=averaged(link, model.nodes[name], nodes[name]) if options.add else link
-        )
-    return attrs.evolve(fit, model=fit.model.replace(nodes=nodes), links=steps)
+    return learn_links(model, fit, data, options)
 
 
 def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints:

@@ -21,13 +21,26 @@ class Link:
     - `rates`: `rates[i][j]` is the number of changes per second from state i to state j. The diagonal is
       ignored. A node with parents has one such matrix for each combination of their states.
 
-    In the first frame, and after a cut, the node follows its table.
+    In the first frame, and after a cut, the node follows its table. The other fields keep the belief honest
+    although successive frames share their mistakes, and `lampi learn` fits them (docs/time.md):
+
+    - `renewal`: the seconds that evidence takes to be new again, for the nodes that do not say so themselves.
+    - `trust`, `smoothed_trust`: the share of the carried belief's distance from the prior, in log-odds, that
+      is reported when filtering and when smoothing.
     """
 
     persistence: float | None = None
     rates: Floats | None = array_field()
+    renewal: float | None = None
+    trust: float = 1.0
+    smoothed_trust: float = 1.0
 
     def __attrs_post_init__(self) -> None:
+        check_renewal(self.renewal)
+        if not (0 < self.trust <= 1 and 0 < self.smoothed_trust <= 1):
+            raise InvalidNetwork(
+                f"trust must be above 0 and at most 1, got {self.trust} and {self.smoothed_trust}"
+            )
         if (self.persistence is None) == (self.rates is None):
             raise InvalidNetwork("a link in time takes either persistence or rates")
         if self.persistence is not None and not 0 < self.persistence < math.inf:
@@ -39,29 +52,47 @@ class Link:
             if not (np.isfinite(self.rates).all() and (changes >= 0).all()):
                 raise InvalidNetwork("rates of change must be finite and not negative")
 
-    def transition(self, table: Floats, elapsed: float) -> Floats:
-        """exp(Q·elapsed), with axes (*parents, state before, state now), for a node with this table."""
-        stay = np.eye(table.shape[-1])
-        if self.persistence is not None:
-            redrawn = -math.expm1(-elapsed / self.persistence)
-            return (1 - redrawn) * stay + redrawn * table[..., None, :]
-        assert self.rates is not None
-        return _exponential(self.rates * (1 - stay) * elapsed)
+    @property
+    def memory(self) -> float:
+        """The persistence, or the one under which changes would be about as frequent as under these rates."""
+        if self.rates is None:
+            return float(self.persistence or 0)
+        size = self.rates.shape[-1]
+        leaving = float((self.rates * (1 - np.eye(size))).sum(axis=-1).mean())
+        return (size - 1) / size / leaving if leaving else math.inf
+
+    def transition(self, table: Floats, elapsed: float | Floats) -> Floats:
+        """exp(Q·elapsed) for a node with this table. Its axes are (*elapsed's, *parents, before, now)."""
+        stay, seconds = np.eye(table.shape[-1]), np.asarray(elapsed, float)
+        if self.rates is not None:
+            return _exponentials(self.rates * (1 - stay), seconds.ravel()).reshape(
+                *seconds.shape, *self.rates.shape
+            )
+        redrawn = -np.expm1(-seconds / self.memory).reshape(*seconds.shape, *[1] * (table.ndim + 1))
+        return (1 - redrawn) * stay + redrawn * table[..., None, :]
 
 
-def _exponential(changes: Floats) -> Floats:
-    """exp(Q) from Q's rates of change, by uniformisation and squaring, which avoids cancellation.
+def check_renewal(renewal: float | None) -> None:
+    if renewal is not None and not 0 <= renewal < math.inf:
+        raise InvalidNetwork(f"renewal must be a number of seconds, 0 or more, got {renewal}")
 
-    Importing scipy's `expm` would take longer than the whole of `lampi trace why`.
+
+def _exponentials(rates: Floats, seconds: Floats) -> Floats:
+    """exp(Q·t) for each t, from Q's rates of change, by uniformisation and squaring.
+
+    Nothing is subtracted, so small probabilities are accurate. All the times share the powers of one matrix,
+    and importing scipy's `expm` would take longer than the whole of `lampi trace why`.
     """
-    stay, leaving = np.eye(changes.shape[-1]), changes.sum(axis=-1, keepdims=True)
-    squarings = max(math.frexp(leaving.max())[1] + 1, 0)  # so that each row of a step sums to under 1/2
-    step = np.ldexp(changes + stay * (leaving.max() - leaving), -squarings)
-    rows = stay
-    for order in range(_SERIES_TERMS, 0, -1):
-        rows = stay + step @ rows / order
-    rows = rows / rows.sum(axis=-1, keepdims=True)
-    for _ in range(squarings):
-        rows = rows @ rows
-        rows /= rows.sum(axis=-1, keepdims=True)
+    stay, leaving = np.eye(rates.shape[-1]), rates.sum(axis=-1, keepdims=True)
+    fastest = leaving.max() or 1.0
+    jump, terms = (rates + stay * (fastest - leaving)) / fastest, [np.broadcast_to(stay, rates.shape)]
+    for order in range(1, _SERIES_TERMS + 1):
+        terms.append(terms[-1] @ jump / order)
+    squarings = (np.frexp(fastest * seconds)[1] + 1).clip(min=0)  # so that a step has under half a jump
+    jumps = np.ldexp(fastest * seconds, -squarings)
+    weights = np.vander(jumps, len(terms), increasing=True) * np.exp(-jumps)[:, None]
+    rows = np.tensordot(weights, np.array(terms), axes=1)
+    for done in range(squarings.max(initial=0)):
+        squared = rows[squarings > done] @ rows[squarings > done]
+        rows[squarings > done] = squared / squared.sum(axis=-1, keepdims=True)
     return rows

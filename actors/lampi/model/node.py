@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from lampi.errors import InputError, InvalidNetwork, unknown
 from lampi.model.bins import Bins
 from lampi.model.feature import spelled
-from lampi.model.link import Link
+from lampi.model.link import Link, check_renewal
 from lampi.model.table import Floats, Table
 from lampi.model.values import Likelihood, Uncertain, plain_value
 
@@ -37,6 +37,9 @@ class Node:
     `feature` names the plugin output that instantiates the node. Numbers go through `bins`: a list of
     edges, or a count of bins whose edges are to be learned. `nothing` names the state, placed after
     those of the bins, that stands for a plugin's None. With bins, `states` may be left out.
+
+    `renewal` is the number of seconds that the evidence at or below this node takes to be new again. It
+    counts on a child of a node that is linked in time, and on such a node itself (docs/time.md).
     """
 
     name: str
@@ -49,6 +52,7 @@ class Node:
     bins: Bins | int | None
     nothing: str | None
     link: Link | None
+    renewal: float | None
     description: str
 
     def __init__(
@@ -63,6 +67,7 @@ class Node:
         bins: Bins | int | Iterable[float] | None = None,
         nothing: str | None = None,
         link: Link | None = None,
+        renewal: float | None = None,
         description: str = "",
     ) -> None:
         if not (isinstance(name, str) and name):
@@ -90,6 +95,7 @@ class Node:
                 bins,
                 nothing,
                 link,
+                renewal,
                 description,
             )
             self._check()
@@ -111,6 +117,7 @@ class Node:
                 raise InvalidNetwork(f"the state {self.nothing!r} must come after those of the bins")
         if self.shared and self.link:
             raise InvalidNetwork("a shared leaf cannot be linked in time")
+        check_renewal(self.renewal)
 
     @property
     def table(self) -> Floats:
@@ -118,6 +125,17 @@ class Node:
         if len(self.tables) != 1:
             raise InputError(f"node {self.name!r} has {len(self.tables)} tables; see its `tables`")
         return self.tables[0].probabilities
+
+    @property
+    def usual_belief(self) -> Floats:
+        """The node's table, averaged over its parents' states. A link's trust is measured from here."""
+        usual = self.table.reshape(-1, len(self.states)).mean(axis=0)
+        return np.where(usual > 0, usual, 1 / len(usual))  # a state that no sequence starts in may come later
+
+    def doubted(self, beliefs: Floats, trust: float) -> Floats:
+        """Beliefs along the last axis, drawn back toward the usual one. Their log-odds shrink by `trust`."""
+        weights = beliefs**trust * self.usual_belief ** (1 - trust)
+        return weights / (weights @ np.ones(len(self.states)))[..., None]
 
     def replace(self, **changes: Any) -> "Node":
         """A copy with some of the constructor's arguments changed."""

@@ -61,12 +61,12 @@ class Stages:
         self.last_reasoned = -1
         """A resumed run only revisits the frames up to this one."""
         self._first_to_measure = earlier.first_to_measure if earlier else 0
-        self._carried = None
+        self._resumed = None
         if earlier and (last := earlier.trace.last):
             self.last_recorded = last.frame
             # Otherwise those frames are needed whole: to compare them, or for plugins that read beliefs.
             if earlier.trusts_values and not wiring.informed:
-                self.last_reasoned, self._carried = last.frame, last.propagation.carried_out
+                self.last_reasoned, self._resumed = last.frame, last.propagation
         self.sensor = Sensor(
             wiring,
             model.cut,
@@ -88,7 +88,7 @@ class Stages:
         """The one nursery of a run, with a task for each node and one that commits the trace."""
         async with open_nursery() as nursery:
             # The extra place is for a preview, which sensing may ask for.
-            self._stream = FrameStream(self._model, nursery, IN_FLIGHT + 1, self._carried)
+            self._stream = FrameStream(self._model, nursery, IN_FLIGHT + 1, self._resumed)
             nursery.start_soon(self.recorder.keep_committing, name="recorder")
             yield nursery
 

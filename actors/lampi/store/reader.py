@@ -14,6 +14,7 @@ from lampi.files import StrPath
 from lampi.formats import toml
 from lampi.inference.record import Slot
 from lampi.model.table import Floats
+from lampi.model.witnesses import without_discounts
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
@@ -41,15 +42,17 @@ class TraceReader:
             self._database = sqlite3.connect(
                 f"{self.path.resolve().as_uri()}?mode=rw", timeout=30, uri=True, check_same_thread=False
             )
-            self._check_format()
+            version = self._check_format()
             about = dict(self._rows("SELECT key, value FROM about"))
             self.model = toml.loads(about["network"])
+            if version == 1:  # those runs counted every frame in full
+                self.model = without_discounts(self.model)
             self.header: dict[str, Any] = {**json.loads(about["header"])}
             slots = json.loads(about["slots"])
             self.slots = tuple(Slot(**slot | {"over": tuple(slot["over"])}) for slot in slots)
         self.layout = BeliefLayout.of(self.model)
 
-    def _check_format(self) -> None:
+    def _check_format(self) -> int:
         self._database.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
         if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise InputError(f"{self.path} is not a lampi trace")
@@ -58,6 +61,7 @@ class TraceReader:
             raise InputError(f"{self.path} has trace format {version}; this lampi reads up to {VERSION}")
         if self._rows("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')"):
             raise InputError(f"{self.path} holds views or triggers, which no trace does")
+        return int(version)
 
     @property
     def summary(self) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from lampi.sensing.event import Event
 from lampi.sensing.region import Region
 
 APPLICATION_ID = int.from_bytes(b"LMPI")
-VERSION = 1
+VERSION = 2
 
 IS_TROUBLE = "kind IN ('failure', 'timeout', 'impossible', 'skipped')"
 SCHEMA = f"""
@@ -69,6 +69,8 @@ def pack_record(result: Result, ids: NameIds) -> bytes:
         {ids[name]: value for name, value in result.values.items()},
         {ids[name]: finding for name, finding in result.findings.items()},
         result.outside,
+        sent.waited,
+        sent.silent,
     ]
     packed: bytes = msgpack.packb(record, default=_plain, unicode_errors="replace")
     return packed
@@ -79,15 +81,15 @@ def unpack_result(
 ) -> Result:
     """`row` holds the columns of `frames`, then `beliefs` and `record`."""
     frame, source, time, interpretation, advice, rule, beliefs, record = row
-    messages, carried_in, carried_out, *outcome, elapsed, target, values, findings, outside = msgpack.unpackb(
-        record, use_list=False, strict_map_key=False
-    )
+    fields = msgpack.unpackb(record, use_list=False, strict_map_key=False)
+    messages, carried_in, carried_out, *outcome, elapsed, target, values, findings, outside = fields[:12]
     propagation = Propagation(
         unpack_floats(beliefs),
         unpack_floats(messages),
         None if carried_in is None else unpack_floats(carried_in),
         unpack_floats(carried_out),
         *outcome,
+        *fields[12:],  # which version 1 lacks
     )
     return Result(
         frame=frame,

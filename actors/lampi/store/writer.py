@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 60  # with another program that is reading the file
 _MOST_WAITING_BYTES = 16 * 2**20
-_ROWS_A_STATEMENT = 1000
+_ROWS_PER_STATEMENT = 1000
 
 _Rows = dict[str, list[tuple[Any, ...]]]
 
@@ -197,8 +197,8 @@ def _check_resumable(path: Path, about: Mapping[str, str]) -> None:
 def _insert(database: sqlite3.Connection, batch: _Rows) -> None:
     # One statement for many rows: `executemany` would queue for the interpreter's lock after every row.
     for table, rows in batch.items():
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            some = rows[start : start + _ROWS_PER_STATEMENT]
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
             database.execute(f"INSERT INTO {table} VALUES {marks}", [cell for row in some for cell in row])
 

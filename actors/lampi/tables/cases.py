@@ -66,6 +66,14 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         return cls(count, {name: node.states}, {name: codes}, likelihoods, *used)
 
     @classmethod
+    def of_findings(cls, node: Node, findings: Sequence[Finding | None]) -> "Cases":
+        codes = np.array([each if isinstance(each, int) else MISSING for each in findings], np.int16)
+        ones, soft = np.ones(len(node.states)), {}
+        if any(isinstance(each, np.ndarray) for each in findings):
+            soft[node.name] = np.array([each if isinstance(each, np.ndarray) else ones for each in findings])
+        return cls(len(findings), {node.name: node.states}, {node.name: codes}, soft)
+
+    @classmethod
     def side_by_side(cls, count: int, parts: Collection["Cases"]) -> "Cases":
         """Gather the columns of tables that describe the same cases."""
         merged = {

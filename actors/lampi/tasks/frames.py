@@ -34,16 +34,16 @@ class StartedFrame:
 class FrameStream:
     """Start up to `in_flight` frames, and finish them in the same order.
 
-    `carried` is the `carried_out` of the frame before the first, if the sequence is being resumed.
+    If the sequence is being resumed, `after` is the frame before the first.
     """
 
     def __init__(
-        self, model: Model, nursery: Nursery, in_flight: int = 1, carried: Floats | None = None
+        self, model: Model, nursery: Nursery, in_flight: int = 1, after: Propagation | None = None
     ) -> None:
-        self._slice, self._carried = time_slice(model), carried
+        self._slice, self._carried = time_slice(model), after.carried_out if after else None
         self._team = Team(roles_of(self._slice.plan, self._slice.carried_tables), nursery, in_flight)
         self._numbers = itertools.count()
-        self._has_past = carried is not None
+        self._silent = after.silent if after else None
         self._unfinished = 0
         self._finished = anyio.Event()
         self.sent: list[Message] = []
@@ -51,8 +51,8 @@ class FrameStream:
 
     def start(self, candidates: Sequence[Findings], elapsed: float | None) -> StartedFrame:
         """`elapsed` is the number of seconds since the frame before, or None to start afresh."""
-        frame = self._start(Advance(candidates, elapsed if self._has_past else None))
-        self._has_past, self._unfinished = True, self._unfinished + 1
+        frame = self._start(self._next(candidates, elapsed))
+        self._silent, self._unfinished = self._slice.silent_after(frame.advance), self._unfinished + 1
         return frame
 
     async def finish(self, frame: StartedFrame) -> Propagation:
@@ -66,11 +66,16 @@ class FrameStream:
         while self._unfinished:
             self._finished = anyio.Event()
             await self._finished.wait()
-        return await self._finish(self._start(Advance(candidates, elapsed if self._has_past else None)))
+        return await self._finish(self._start(self._next(candidates, elapsed)))
+
+    def _next(self, candidates: Sequence[Findings], elapsed: float | None) -> Advance:
+        return (
+            Advance(candidates) if self._silent is None else Advance.after(self._silent, candidates, elapsed)
+        )
 
     def _start(self, advance: Advance) -> StartedFrame:
-        frame = StartedFrame(next(self._numbers), advance, self._slice.work(advance.candidates))
-        conditions = self._slice.conditions(advance.elapsed, len(advance.candidates))
+        frame = StartedFrame(next(self._numbers), advance, self._slice.work(advance.believed, advance.waited))
+        conditions = self._slice.conditions(advance.elapsed, len(advance.believed))
         self._team.start(frame.number, frame.work, *conditions)
         return frame
 

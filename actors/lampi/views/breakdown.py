@@ -85,13 +85,16 @@ class _Drawing:
     def _terms(self, breakdown: Breakdown, guide: Text, level: int) -> Iterator[Text]:
         cells = _THIN if level else _THICK
         yield from self._row(guide, text((_prior_name(breakdown), "italic")), breakdown.prior, cells)
-        terms = sorted(breakdown.contributions, key=lambda it: (it.kind != "carried", -abs(it.log_odds)))
+        terms = sorted(
+            breakdown.contributions,
+            key=lambda it: (it.kind == "doubt", it.kind != "carried", -abs(it.log_odds)),
+        )
         shown = terms if len(terms) <= _MOST_TERMS + 1 else terms[:_MOST_TERMS]
         for term in shown:
             name = text(
                 (
                     _name(term, breakdown),
-                    "italic" if term.kind in ("carried", "evidence") else "" if level else "bold",
+                    "italic" if term.kind in ("carried", "evidence", "doubt") else "" if level else "bold",
                 )
             )
             yield from self._row(guide, name, term.log_odds, cells, self._note(term))
@@ -152,14 +155,16 @@ class _Drawing:
 
     def _note(self, term: Contribution) -> Text | None:
         measured = term.measurement or term.earlier
+        counted_for = (f"×{term.share:.2g} " if term.share < 1 else "", "dim")
         if measured is None:
-            return None
+            return text(counted_for) if term.share < 1 else None
         now, then = (side.reading if side else "missing" for side in (term.measurement, term.earlier))
         before = ""
         if self.tree.change and then != now:
             before = then.removesuffix(f" in {measured.state}") + " → "  # a bin that stays is named once
         marks = [("■", self.tree.colours[name]) for name in measured.regions if name in self.tree.colours]
         return text(
+            ("" if measured.missing else counted_for[0], "dim"),
             (before, "dim"),
             (f"{now} ", TROUBLE if now == "missing" else ""),
             *(marks or [("·", "dim")]),
