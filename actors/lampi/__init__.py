@@ -28,9 +28,11 @@ if TYPE_CHECKING:
     from lampi.model.link import Link
     from lampi.model.node import Node
     from lampi.model.rules import Rule
+    from lampi.model.scores import Scores
     from lampi.model.table import Table
     from lampi.model.values import Likelihood, Uncertain
     from lampi.network import Network, load
+    from lampi.results.events import Change
     from lampi.results.result import Result
     from lampi.runs.labels import Column
     from lampi.runs.registry import scenario
@@ -58,6 +60,7 @@ _HOMES = {
     "experiments.learn": ("learn", "learn_structure", "merge"),
     "experiments.observations": ("observe", "Observations"),
     "experiments.refine": ("refine",),
+    "results.events": ("Change",),
     "results.result": ("Result",),
     "trace": ("Trace", "open_trace"),
     "inference.answers": ("Posterior", "Belief"),
@@ -66,6 +69,7 @@ _HOMES = {
     "model.link": ("Link",),
     "model.node": ("Node",),
     "model.rules": ("Rule",),
+    "model.scores": ("Scores",),
     "model.table": ("Table",),
     "model.values": ("Likelihood", "Uncertain"),
     "network": ("Network", "load"),
@@ -88,6 +92,7 @@ __all__ = [
     "BeliefsSoFar",
     "Bins",
     "CannotLook",
+    "Change",
     "Column",
     "Evaluation",
     "Frame",
@@ -107,6 +112,7 @@ __all__ = [
     "Result",
     "Rule",
     "Scenario",
+    "Scores",
     "Table",
     "TooLarge",
     "Trace",

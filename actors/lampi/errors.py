@@ -1,7 +1,7 @@
 """The errors that lampi raises on purpose."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MOST_LISTED = 12
 
@@ -34,6 +34,13 @@ class TooLarge(InputError):
 
 class PluginError(LampiError):
     """A plugin could not be loaded, or failed in a strict run."""
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownName:

@@ -113,11 +113,10 @@ class Network:
         `cases` is a mapping of columns, a list of mappings, a data frame, or a CSV or Parquet file's path.
         """
         from lampi.inference.batches import posteriors
-        from lampi.tables.reading import read_cases
+        from lampi.tables.reading import read_findings_of_cases
 
-        return posteriors(
-            self._queries, read_cases(cases, self._model), _names(targets), _engine(engine), memory
-        )
+        table = read_findings_of_cases(cases, self._model)
+        return posteriors(self._queries, table, _names(targets), _engine(engine), memory)
 
     def joint(
         self, nodes: str | Iterable[str], evidence: Evidence | None = None, *, memory: float = MEMORY
@@ -169,14 +168,14 @@ class Network:
         For a table, or with `targets`, the answer is like that of `smooth`. Otherwise it is an iterator,
         which takes each frame as it comes, in constant memory.
         """
-        from lampi.inference import temporal
+        from lampi.inference import temporal, timed
 
-        if targets is not None or temporal.is_whole(frames):
+        if targets is not None or timed.is_whole(frames):
             return self._beliefs(frames, times, targets, smoothed=False)
         layout = self._queries.targets(None)[0]
         return (
             FramePosterior(layout, np.append(step.beliefs, step.log_evidence), step.impossible)
-            for step in temporal.filtered(self._model, temporal.timed(self._model, frames, times))
+            for step in temporal.filtered(self._model, timed.timed(self._model, frames, times))
         )
 
     def smooth(self, frames: Any, times: Times = None, targets: Targets = None) -> SequenceBeliefs:
@@ -184,33 +183,33 @@ class Network:
         return self._beliefs(frames, times, targets, smoothed=True)
 
     def _beliefs(self, frames: Any, times: Times, targets: Targets, smoothed: bool) -> SequenceBeliefs:
-        from lampi.inference import temporal
+        from lampi.inference import temporal, timed
 
         layout = self._queries.targets(_names(targets))[0]
-        sequence, impossible = temporal.solved(self._model, *temporal.read_table(self._model, frames, times))
+        sequence, impossible = temporal.solved(self._model, *timed.timed_table(self._model, frames, times))
         return SequenceBeliefs(sequence, layout, smoothed, impossible)
 
     def most_probable_sequence(
         self, frames: Any, times: Times = None, targets: Targets = None
     ) -> StateSequence:
         """The states of all nodes in all frames that are most probable together (Viterbi's algorithm)."""
-        from lampi.inference import temporal
+        from lampi.inference import temporal, timed
 
         layout = self._queries.targets(_names(targets))[0]
-        table = temporal.read_table(self._model, frames, times)
+        table = timed.timed_table(self._model, frames, times)
         return StateSequence(temporal.solved(self._model, *table, maximise=True)[0], layout)
 
     def fit(self, cases: Any, **options: Any) -> "Network":
         """A network with its tables learned afresh from the cases; see `docs/learning.md`."""
-        from lampi.learning.parameters import fit
+        from lampi.learning.training import fit
 
         return Network.of(fit(self._model, cases, **options))
 
     def update(self, cases: Any, **options: Any) -> "Network":
         """A network with the cases added to its counts."""
-        from lampi.learning.parameters import update
+        from lampi.learning.training import fit
 
-        return Network.of(update(self._model, cases, **options))
+        return Network.of(fit(self._model, cases, **options | {"add": True}))
 
     @functools.cached_property
     def _queries(self) -> "Queries":

@@ -96,7 +96,7 @@ class Trace(TraceReader):
         return overall_conflict(self._editable(frame)) > CONFLICT
 
     def _editable(self, frame: int) -> EditableFrame:
-        return EditableFrame(self.layout, self[frame])
+        return EditableFrame(self.layout, self[frame], self.standing_before(frame))
 
     def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> PrintableDifference:
         """The set-up, decisions, beliefs and features that differ in another run of the same source."""

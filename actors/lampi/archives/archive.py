@@ -1,7 +1,7 @@
 """Many videos or folders: a trace and a results file for each, and a rerun that does only what is left."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,16 @@ from lampi.archives.names import distinct_paths, file_names, join
 from lampi.archives.workers import Failed, run_tasks
 from lampi.errors import InputError
 from lampi.files import StrPath, check_output, is_stream, suffix_of
+from lampi.results.advice import changes_in
+from lampi.results.events import Change
+from lampi.results.events_file import EVENTS, EventsWriter
 from lampi.results.file import RESULTS, SEPARATORS
 from lampi.runs.scenario import Scenario
 from lampi.sources.addresses import is_live
 from lampi.sources.content import paths_of
 from lampi.sources.folders import sources_in
+from lampi.sources.opening import is_table_source
+from lampi.store.reader import TraceReader
 
 
 @attrs.frozen
@@ -38,6 +43,7 @@ def run_archive(
     *,
     traces: StrPath | None = None,
     results: StrPath | None = None,
+    events: StrPath | None = None,
     overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -47,7 +53,9 @@ def run_archive(
     """Run the scenario on each source, in local processes or on a Dask cluster; outcomes keep their order.
 
     `traces` is a folder. `results` is a folder, or a .jsonl, .csv or .tsv file for the records of all
-    sources. A source that fails has an `error`, and the rest go on. Work that an earlier call finished is
+    sources. `events` is one file, which is written at the end.
+
+    A source that fails has an `error`, and the rest go on. Work that an earlier call finished is
     skipped, and work that it began is resumed from its trace. `report` is called as each source ends.
     The other options are those of `Scenario.run`.
     """
@@ -57,11 +65,18 @@ def run_archive(
             "a camera or stream, live pacing and outside evidence each need a run with one source"
         )
     options.pop("evidence", None)
-    identity = scenario.identity(**options)  # also checks the options and the plugins, once for all sources
+    if len(set(map(is_table_source, paths))) > 1:
+        raise InputError("tables and pictures each need a run of their own")
+    like = paths[0] if paths else None
+    identity = scenario.identity(like, **options)  # also checks the options and plugins, once for all sources
+    read = [scenario.reference, *scenario.files, *scenario.plugin_files(like), *paths_of(paths)]
+    if events:
+        check_output(events, EVENTS, overwrite, [*read, results])
+        if not traces:
+            raise InputError("the events of several sources are read from their traces, so keep the traces")
     joined, folder, suffix = None, results or traces, ".jsonl"
     if results and not Path(results).is_dir() and (suffix_of(results) or is_stream(results)):
         joined = Path(results)
-        read = [scenario.reference, *scenario.files, *scenario.plugin_files(), *paths_of(paths)]
         check_output(joined, RESULTS, overwrite, read)
         if is_stream(joined) and not traces:
             raise InputError(
@@ -92,7 +107,19 @@ def run_archive(
     ordered = [outcomes[at] for at in range(len(jobs))]
     if joined:
         _join(ordered, distinct, joined, overwrite)
+    if events:
+        with EventsWriter(events, overwrite) as writer:
+            writer.add(_changes(ordered, distinct))
     return ordered
+
+
+def _changes(outcomes: Sequence[Outcome], distinct: Sequence[Path]) -> Iterator[Change]:
+    for outcome, path in zip(outcomes, distinct, strict=True):
+        if outcome.trace and outcome.error is None:
+            with TraceReader(outcome.trace) as trace:
+                for change in changes_in(trace.model, trace):
+                    source = path if change.source == path.name else path / change.source
+                    yield attrs.evolve(change, source=source.as_posix())
 
 
 def _inside(folder: StrPath | None, name: str) -> Path | None:

@@ -63,8 +63,8 @@ class Inputs:
     cases: Annotated[Path | None, Option(help="A CSV, Excel or Parquet table, with a column per node.")] = (
         None
     )
-    sequence: Annotated[str | None, Option(metavar="COLUMN", help="Names each case's sequence.")] = None
-    time: Annotated[str | None, Option(metavar="COLUMN", help="Gives each case's time in seconds.")] = None
+    sequence: options.SequenceColumn = None
+    time: options.TimeColumn = None
     network: options.NetworkFile = None
     settings: options.Settings = None
     stills: options.Stills = False
@@ -116,7 +116,8 @@ class Inputs:
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {"sequence": self.sequence, "time": self.time}
+        of_cases = {"fps": self.fps, "stills": self.stills} if self.cases else {}
+        return {"sequence": self.sequence, "time": self.time, **of_cases}
 
     @property
     def arguments(self) -> list[str]:

@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from lampi.runs.scenario import Scenario
 
 ScenarioName = Annotated[
-    str, Argument(metavar="SCENARIO", help="A registered name (see `lampi plugins list`) or a script's path.")
+    str, Argument(metavar="SCENARIO", help="A registered name (see `lampi plugins list`), script or network.")
 ]
 Sources = Annotated[
     list[str] | None,
     Option(
         "--source",
-        help="A video, folder, image, camera or stream; may be repeated. Default: the scenario's own.",
+        help="A video, folder, image, camera, stream or table; may be repeated. Default: the scenario's own.",
     ),
 ]
 MoreSources = Annotated[
@@ -30,12 +30,18 @@ Settings = Annotated[
 ]
 Stills = Annotated[bool, Option("--stills", help="Treat the frames as unrelated.")]
 Fps = Annotated[
-    float | None, Option(help="Frames per second of a folder. For a video, replaces its timestamps.")
+    float | None, Option(help="Frames per second of a folder. For a video or table, replaces its times.")
 ]
 Start = Annotated[str | None, Option(help="The first frame, or a time such as 12.5s, 1:30 or 00:01:30:12.")]
 End = Annotated[str | None, Option(help="Stop before this frame or time.")]
 Stride = Annotated[int, Option(min=1, help="Take one frame in this many.")]
 BitDepth = Annotated[int | None, Option(help="How many bits of a 16-bit picture are used.")]
+TimeColumn = Annotated[
+    str | None, Option("--time", metavar="COLUMN", help="A table's column of times. Default: found by name.")
+]
+SequenceColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="A table's column of sequences. Default: found by name.")
+]
 Strict = Annotated[bool, Option("--strict", help="Stop at the first plugin that fails.")]
 Timeout = Annotated[float | None, Option(help="Seconds that a plugin may take per frame. Default: 5.")]
 Overwrite = Annotated[

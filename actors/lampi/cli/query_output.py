@@ -87,7 +87,7 @@ def write_table(
 
     from lampi.tables.joining import unused_notes
     from lampi.tables.kinds import BELIEFS
-    from lampi.tables.reading import read_in_parts, unused_columns
+    from lampi.tables.reading import other_columns, read_in_parts
     from lampi.tables.tabular import table_writer
 
     count, impossible, writer = 0, 0, None
@@ -106,7 +106,7 @@ def write_table(
             writer = writer or stack.enter_context(table_writer(path, table.schema, BELIEFS, overwrite))
             writer.write_table(table)
             count, impossible = count + chunk.count, impossible + int(empty.sum())
-    for note in unused_notes(unused_columns(cases, network.model, ()), cases.name):
+    for note in unused_notes(other_columns(cases, network.model), cases.name):
         print(f"lampi: {printable(note)}", file=sys.stderr)
     if impossible:
         print(f"lampi: {impossible:,} of {count:,} cases are impossible and have no beliefs", file=sys.stderr)
@@ -115,7 +115,7 @@ def write_table(
 def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overwrite: bool) -> None:
     """The case as one frame through the node tasks."""
     from lampi.inference.timeslice import time_slice
-    from lampi.results.advice import verdict
+    from lampi.results.advice import believing, judged
     from lampi.results.layout import BeliefLayout
     from lampi.results.result import Result
     from lampi.store.writer import TraceWriter
@@ -127,7 +127,6 @@ def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overw
         )
     findings = read_findings(model, evidence)
     propagation, slots = one_frame(model, findings)
-    judged = verdict(model, BeliefLayout.of(model), propagation, {})
     result = Result(
         0,
         source,
@@ -137,9 +136,9 @@ def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overw
         findings=findings,
         outside=tuple(findings),
         elapsed=None,
-        **judged,
+        **believing(BeliefLayout.of(model), propagation),
     )
     header = {"scenario": "query", "source": source, "stills": True, "options": {}, "plugins": []}
     with TraceWriter(path, model, slots, header, overwrite=overwrite) as writer:
-        writer.add(result)
+        writer.add(judged(model, result, None))
         writer.close({"frames": 1})

@@ -28,6 +28,9 @@ def run(
     results: Annotated[
         Path | None, Option(help="Write one record per frame: JSON Lines, or CSV by extension.")
     ] = None,
+    events: Annotated[
+        Path | None, Option(help="Write the start and end of each event as it happens, as JSON Lines.")
+    ] = None,
     trace: Annotated[
         Path | None, Option(help="Where to record the run. Default: a new file in traces/.")
     ] = None,
@@ -40,6 +43,11 @@ def run(
     end: options.End = None,
     stride: options.Stride = 1,
     bit_depth: options.BitDepth = None,
+    time_column: options.TimeColumn = None,
+    sequence: options.SequenceColumn = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="NODE", help="A table's column that is a label; may be repeated.")
+    ] = None,
     live: Annotated[
         bool, Option("--live", help="Play a file at its own pace, dropping frames as a camera does.")
     ] = False,
@@ -73,17 +81,20 @@ def run(
         "end": end,
         "stride": stride,
         "bit_depth": bit_depth,
+        "time": time_column,
+        "sequence": sequence,
+        "without": without,
         "live": live,
         "strict": strict,
         "timeout": timeout,
         "backend": backend,
     }
-    prints_results = results is not None and descriptor_of(results) == 1
+    prints_results = any(output and descriptor_of(output) == 1 for output in (results, events))
     stem = re.sub(r"[^\w-]+", "-", loaded.name)
     found = sources_in(sources, lambda note: print(printable(f"lampi: {note}"), file=sys.stderr))
     if sources and (len(sources) > 1 or scheduler or found != [Path(sources[0])]):
         # The same command finds the same folder again; another network or option gets its own.
-        recipe = digest_of(loaded.identity(**chosen))[:8]
+        recipe = digest_of(loaded.identity(sources[0], **chosen))[:8]
         traces = None if no_trace else trace or Path("traces", f"{stem}-{recipe}")
         with contextlib.redirect_stdout(sys.stderr if prints_results else sys.stdout):
             if traces:
@@ -93,6 +104,7 @@ def run(
                 sources,
                 traces=traces,
                 results=results,
+                events=events,
                 evidence=evidence,
                 workers=workers,
                 scheduler=scheduler,
@@ -109,6 +121,7 @@ def run(
         sources[0] if sources else None,
         trace=trace,
         results=results,
+        events=events,
         evidence=evidence,
         resume=resume,
         **chosen,

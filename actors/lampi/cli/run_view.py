@@ -56,7 +56,7 @@ def _show_live(run: Run, model: Model) -> None:
 
 
 def _view(run: Run, result: Result, model: Model, console: Console) -> RenderableType:
-    assert run.frame and run.source
+    assert run.source
     width = max(min(console.width - 46, 2 * (console.height - 6), 64), 16)
     verdict = Text.assemble(
         printable(result.interpretation or ""), "\n", (printable(result.advice or ""), "bold green")
@@ -65,10 +65,12 @@ def _view(run: Run, result: Result, model: Model, console: Console) -> Renderabl
         Text(printable(str(problem)), "yellow") for problem in list(run.summary.problems.values())[:2]
     ]
     body = Table.grid(padding=(0, 2))
-    body.add_row(
-        Picture(run.frame.scaled(2 * width).image, regions_in(model, result.values), width=width),
-        Group(verdict, "", BeliefBars(result.beliefs, width=12), *problems),
-    )
+    beside = Group(verdict, "", BeliefBars(result.beliefs, width=12), *problems)
+    if run.frame:
+        image = run.frame.scaled(2 * width).image
+        body.add_row(Picture(image, regions_in(model, result.values), width=width), beside)
+    else:
+        body.add_row(beside)
     length = run.source.length
     count = f"{run.summary.frames:,}" + (f"/{length:,}" if length else "")
     progress = Table.grid(padding=(0, 1))

@@ -13,12 +13,12 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.experiments.clips import Clip
-from lampi.learning.groups import grouping_names
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.opening import footage_of
 from lampi.tables.cells import cell_text, matching, number
+from lampi.tables.grouping import grouping_names
 from lampi.tables.joining import Interval, Join, column_notes, unmatched_notes
 from lampi.tables.places import Places
 from lampi.tables.reading import read_rows

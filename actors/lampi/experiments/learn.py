@@ -10,12 +10,12 @@ from lampi.experiments.report import Report, table
 from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning import parameters, structure
 from lampi.learning.columns import nodes_for
+from lampi.learning.dataset import timing_among
 from lampi.learning.options import LearningOptions
-from lampi.learning.training import train
+from lampi.learning.training import lessons_in, train
 from lampi.model.model import Model
 from lampi.model.sharing import rejoined
 from lampi.network import Network
-from lampi.tables.reading import read_in_parts
 
 _MOST_ROWS = 50
 
@@ -55,7 +55,7 @@ class Learned(Report):
             yield (
                 f"Fitted its trust and its evidence's renewal times to {seen.calibrated:,} labelled frames."
                 if seen.calibrated
-                else "Its trust and its evidence's renewal times stay as they were: too few changes are labelled."
+                else "Too few changes are labelled to fit its trust and its evidence's renewal times."
             )
         if kept := [name for name, node in fit.model.nodes.items() if node.link and name not in fit.links]:
             yield f"These links in time were not learned, and stay as they were: {parameters.listed(kept)}."
@@ -65,25 +65,24 @@ class Learned(Report):
         fit, node = self.fit, self.fit.model.nodes[name]
         if name in fit.hidden:
             return "inference: it is hidden"
+        if node.scores:
+            return f"regression on {len(node.scores.names)} score(s)"
         ways = {"counting": fit.counted[name], "EM" if fit.histories else "inference": fit.inferred[name]}
         way = " and ".join(way for way, cases in ways.items() if cases)
         return way if node.bins is None else f"{way} in {len(node.states) - bool(node.nothing)} bins"
 
 
-def learn(
-    network: Any, data: Any, *, sequence: str | None = None, time: str | None = None, **options: Any
-) -> Learned:
+def learn(network: Any, data: Any, **options: Any) -> Learned:
     """Learn the tables of a network or scenario afresh, or with `add=True` add to their counts.
 
     `data` is what `lampi.observe` gave, or cases in any form that `Network.fit` takes. For cases,
-    `sequence` and `time` name the columns from which links in time are learned. docs/learning.md lists
-    the options.
+    links in time are learned from the columns `sequence` and `time`. docs/learning.md lists the options.
     """
-    model = model_of(network)
-    chosen, streamed = LearningOptions.of(model, options), not (are_frames(data) or sequence or time)
-    cases = read_in_parts(data, model) if streamed else dataset(network, data, sequence, time)
-    fit = train(model.split, cases, chosen)
-    return Learned(Network.of(rejoined(fit.model, model)), fit, notes_on(data, model, sequence, time))
+    model, timing = model_of(network), timing_among(options)
+    chosen = LearningOptions.of(model, options)
+    found = dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, **timing)
+    fit = train(model.split, found, chosen)
+    return Learned(Network.of(rejoined(fit.model, model)), fit, notes_on(data, found, model))
 
 
 def learn_structure(
@@ -97,7 +96,7 @@ def learn_structure(
     if nodes is None and are_frames(data):
         nodes = data.scenario
     model = structure.unlinked(Model(nodes_for(data)) if nodes is None else model_of(nodes))
-    chosen, found = LearningOptions.of(model, options), dataset(nodes, data, None, None, model)
+    chosen, found = LearningOptions.of(model, options), dataset(nodes, data, model)
     cases = found.cases(model, unlabelled=True)
     model = structure.learn_structure(model, cases, method, root or model.subject, chosen.rebin)
     fit = train(model, found if are_frames(data) else cases, attrs.evolve(chosen, rebin=False))

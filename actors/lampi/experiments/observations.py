@@ -13,7 +13,7 @@ from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import LabelFile, Labels
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
-from lampi.learning.groups import coarsest, grouping_names, identifiers
+from lampi.learning.groups import coarsest, identifiers
 from lampi.learning.parameters import listed
 from lampi.model.feature import spelled
 from lampi.model.node import Node
@@ -23,6 +23,7 @@ from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.folders import sources_in
 from lampi.tables.cases import Cases
+from lampi.tables.grouping import grouping_names
 
 
 @attrs.frozen(eq=False, repr=False)

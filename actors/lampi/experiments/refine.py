@@ -12,6 +12,7 @@ from lampi.experiments.report import Report, table
 from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning.binning import BINS
 from lampi.learning.columns import nodes_for
+from lampi.learning.dataset import timing_among
 from lampi.learning.dependence import Thresholds
 from lampi.learning.options import LearningOptions
 from lampi.learning.prediction import grouping
@@ -90,8 +91,6 @@ def refine(
     rho: float = Thresholds().rho,
     tau: float = Thresholds().tau,
     folds: int = 5,
-    sequence: str | None = None,
-    time: str | None = None,
     **options: Any,
 ) -> Refined:
     """Test each subtree's independence assumptions, mend those that fail, and learn the tables.
@@ -100,7 +99,7 @@ def refine(
     a column or labels of that name, it is learned from those. `replace` gives a known function of the pair
     to try in their place: a node, a column's name or a feature. The options are those of `lampi.learn`.
     """
-    model = model_of(network)
+    model, timing = model_of(network), timing_among(options)
     chosen = LearningOptions.of(model, options)
     if chosen.add:
         raise InputError("refining learns the tables afresh, so it cannot add to them")
@@ -113,7 +112,7 @@ def refine(
         new for new in (*proposals.created.values(), *proposals.functions.values()) if isinstance(new, Node)
     ]
     extra = [node.replace(parents=(), table=None) for node in supplied]
-    found = dataset(network, data, sequence, time, model.replace(nodes=[*model.nodes.values(), *extra]))
+    found = dataset(network, data, model.replace(nodes=[*model.nodes.values(), *extra]), **timing)
     for node in proposals.functions.values():
         if node.name not in found.measured.numbers and not found.measured.informed(node.name).any():
             raise InputError(f"no case has a value of {node.feature or node.name}; see `features` of observe")
@@ -123,7 +122,7 @@ def refine(
     refined, subtrees = refiner.run()
     labelled = found.truth.code(model.split.subject)[found.truest(model.split.subject)] >= 0
     grouped = grouping(found, labelled if labelled.any() else np.ones_like(labelled))
-    notes = notes_on(data, model, sequence, time, *(node.name for node in extra))
+    notes = notes_on(data, found, model)
     return Refined(Network.of(rejoined(refined, model)), subtrees, grouped, notes)
 
 

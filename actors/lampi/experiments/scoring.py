@@ -10,7 +10,7 @@ from lampi.errors import InputError
 from lampi.experiments.score_report import Evaluation, Miss
 from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning import scores
-from lampi.learning.dataset import Dataset
+from lampi.learning.dataset import Dataset, timing_among
 from lampi.learning.forgetting import edges_learned_from, forgotten
 from lampi.learning.options import LearningOptions
 from lampi.learning.prediction import folds_of, grouping, held_out, predicted
@@ -32,8 +32,6 @@ def evaluate(
     node: str | None = None,
     folds: int | None = None,
     worst: int = 5,
-    sequence: str | None = None,
-    time: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Score the beliefs about a node, by default the subject, on what `lampi.observe` gave or on cases.
@@ -41,7 +39,7 @@ def evaluate(
     With `folds`, each case is scored by tables that were learned without it, by the options of
     `lampi.learn`. A network that has no tables yet is cross-validated in five folds.
     """
-    given = model_of(network)
+    given, timing = model_of(network), timing_among(options)
     chosen, model = LearningOptions.of(given, options), given.split
     scored = model.nodes[node or model.subject]
     if folds is None and _unlearned(model, scored.name):
@@ -50,7 +48,7 @@ def evaluate(
         raise InputError(
             f"{next(iter(options))} is an option of learning, so it needs folds to cross-validate in"
         )
-    found = dataset(network, data, sequence, time)
+    found = dataset(network, data, **timing)
     truth = found.truth.code(scored.name)[found.truest(scored.name)]
     frames = np.flatnonzero(truth >= 0)
     if not len(frames):
@@ -87,7 +85,7 @@ def evaluate(
         folds or 0,
         grouped,
         misses,
-        notes_on(data, model, sequence, time),
+        notes_on(data, found, model),
     )
 
 

@@ -1,14 +1,14 @@
 """The two things that an experiment takes: a network or scenario, and cases or observed frames."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from lampi.errors import InputError
-from lampi.learning.dataset import Dataset
-from lampi.learning.groups import grouping_names
+from lampi.learning.dataset import Dataset, Timing
 from lampi.model.model import Model
 from lampi.network import Network
+from lampi.tables.grouping import grouping_names
 from lampi.tables.joining import unused_notes
-from lampi.tables.reading import unused_columns
+from lampi.tables.reading import other_columns
 
 
 def model_of(network: Any) -> Model:
@@ -23,24 +23,21 @@ def are_frames(data: Any) -> bool:
     return type(data).__name__ == "Observations"
 
 
-def notes_on(data: Any, model: Model, *used: object) -> tuple[str, ...]:
-    """Say what was left out of the data. `used` may name columns that are read though they are no node's."""
+def notes_on(data: Any, found: object, model: Model) -> tuple[str, ...]:
+    """Say what was left out of the data. `found` is what was read from it."""
     if are_frames(data):
         return tuple(data.notes)
-    unused = unused_columns(data, model, [name for name in used if isinstance(name, str)])
-    grouping = grouping_names(unused)
-    return tuple(unused_notes([name for name in unused if name not in grouping], "the cases"))
+    unused = found.unused if isinstance(found, Dataset) else other_columns(data, model)
+    return tuple(unused_notes([name for name in unused if not grouping_names([name])], "the cases"))
 
 
-def dataset(
-    network: Any, data: Any, sequence: str | None, time: str | None, model: Model | None = None
-) -> Dataset:
+def dataset(network: Any, data: Any, model: Model | None = None, **timing: Unpack[Timing]) -> Dataset:
     """The data as cases for `model`, which is the network's own unless given."""
     model = model or model_of(network)
     if not are_frames(data):
-        return Dataset.of_table(data, model, sequence, time)
-    if sequence or time:
-        raise InputError("`sequence` and `time` name columns of a table of cases; frames know their own")
+        return Dataset.of_table(data, model, **timing)
+    for name in (name for name, value in timing.items() if value):
+        raise InputError(f"`{name}` is for a table of cases; observed frames know their own times")
     scenario = data.scenario if isinstance(network, Network) else network
     found: Dataset = data.dataset(scenario.with_network(Network.of(model)))
     return found

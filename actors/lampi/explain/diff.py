@@ -8,13 +8,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from lampi.errors import InputError
+from lampi.errors import InputError, listed
 from lampi.explain.why import Why
 from lampi.model.model import Model
 from lampi.model.rules import Values
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
-from lampi.results.wording import decision, listed
+from lampi.results.wording import decision
 from lampi.store.reader import TraceReader
 
 _ROUNDING = 1e-9

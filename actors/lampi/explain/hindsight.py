@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from lampi.model.node import Finding
-from lampi.results.advice import rejudged
+from lampi.results.advice import believing, in_turn
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 
@@ -16,8 +16,12 @@ def smoothed(trace: TraceReader) -> Iterator[Result]:
 
     sequence, _ = temporal.solved(trace.model, *temporal.as_table(trace.model, _evidence(trace)))
     beliefs = sequence.beliefs(list(trace.layout.nodes), smoothed=True)
-    for result, row in zip(trace, np.hstack([beliefs[name] for name in trace.layout.nodes]), strict=False):
-        yield rejudged(trace.model, trace.layout, result, attrs.evolve(result.propagation, beliefs=row))
+    rows = zip(trace, np.hstack([beliefs[name] for name in trace.layout.nodes]), strict=False)
+    revised = (
+        attrs.evolve(result, **believing(trace.layout, attrs.evolve(result.propagation, beliefs=row)))
+        for result, row in rows
+    )
+    yield from in_turn(trace.model, revised)
 
 
 def most_probable_sequence(trace: TraceReader) -> dict[int, Mapping[str, str]]:

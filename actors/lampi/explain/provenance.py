@@ -16,6 +16,8 @@ from lampi.results.result import Result
 from lampi.results.wording import spoken
 from lampi.sensing.region import Region
 
+_MOST_SCORES = 2
+
 
 @attrs.frozen
 class Provenance:
@@ -24,7 +26,7 @@ class Provenance:
     name: str = attrs.field(repr=False)
     """The name of the finding. One finding may reach several nodes."""
     feature: str | None
-    """None if the finding came from the caller or an evidence file."""
+    """Or the column of a table. None if the finding came from the caller or an evidence file."""
     value: Any
     state: str | None
     """The state or bin that was observed; None for a likelihood or a missing finding."""
@@ -46,6 +48,9 @@ class Provenance:
             return "missing"
         if isinstance(self.value, Uncertain):
             return spoken(self.value)
+        if isinstance(self.value, dict):
+            highest = sorted(self.value, key=self.value.__getitem__, reverse=True)[:_MOST_SCORES]
+            return ", ".join(f"{name} {spoken(self.value[name])}" for name in highest)
         if self.state is None:
             return f"({spoken(Likelihood(self.likelihood or {}))})"
         binned = type(self.value) in (int, float) and spoken(self.value) != self.state
@@ -61,17 +66,17 @@ def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance
     node = layout.input_of(name, result.findings)
     finding = result.findings.get(node.name)
     state, likelihood = _observed(node, finding)
-    if node.feature is None or node.name in result.outside:
+    if node.name in result.outside or not (node.feature or node.has_value(result.values)):
         return None if finding is None else Provenance(node.name, None, None, state, likelihood)
-    parts = list(Feature.parse(node.feature).parts())
+    parts = list(Feature.parse(node.feature).parts()) if node.feature else []
     plugins = tuple(dict.fromkeys(part.plugin for part in reversed(parts)))
     events = [
         event for event in result.events if event.kind in ("failure", "timeout") and event.subject in plugins
     ]
     return Provenance(
         name=node.name,
-        feature=node.feature,
-        value=result.values.get(node.feature),
+        feature=node.reads,
+        value=node.value_in(result.values),
         state=state,
         likelihood=likelihood,
         plugins=plugins,

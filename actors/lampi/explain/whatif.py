@@ -16,7 +16,8 @@ from lampi.model.node import Finding, Node
 from lampi.model.rules import Values
 from lampi.model.table import Floats
 from lampi.model.values import plain_value
-from lampi.results.advice import rejudged
+from lampi.results.advice import believing, judged
+from lampi.results.events import Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
@@ -33,6 +34,8 @@ class EditableFrame:
 
     layout: BeliefLayout
     result: Result
+    past: Standing | None
+    """How the rules stood after the frame before."""
 
     @functools.cached_property
     def inputs(self) -> Nodes:
@@ -55,13 +58,14 @@ class EditableFrame:
         values = dict(self.result.values)
         for name, finding in edits.items():
             node = self.inputs[name]
-            if node.feature and finding is None:
-                values.pop(node.feature, None)
-            elif node.feature and isinstance(finding, int):
-                old = (numbers or {}).get(name, values.get(node.feature))
-                values[node.feature] = _value_for(node, finding, old)
-        result = attrs.evolve(self.result, findings=findings, values=values)
-        return rejudged(self.layout.model, self.layout, result, self.propagate(findings))
+            if finding is None:
+                values.pop(node.reads, None)
+            elif isinstance(finding, int) and (node.feature or node.reads in values):
+                old = (numbers or {}).get(name, values.get(node.reads))
+                values[node.reads] = _value_for(node, finding, old)
+        believed = believing(self.layout, self.propagate(findings))
+        result = attrs.evolve(self.result, findings=findings, values=values, **believed)
+        return judged(self.layout.model, result, self.past)
 
     def propagate(self, findings: Mapping[str, Finding], past: bool = True) -> Propagation:
         from lampi.inference.temporal import propagate  # loads numba

@@ -5,12 +5,13 @@ from typing import Any
 
 import attrs
 
+from lampi.errors import listed
 from lampi.explain.provenance import regions_in
 from lampi.explain.weights import Breakdown, Contribution
 from lampi.model.model import TARGET, Model
 from lampi.model.rules import Condition
 from lampi.results.result import Result
-from lampi.results.wording import believed, chance, decision, listed, signed
+from lampi.results.wording import believed, chance, decision, signed
 from lampi.sensing.event import Event
 from lampi.sensing.region import Region
 

@@ -18,7 +18,9 @@ def frame_records(
     """The lines of a results file, with the most probable states and the measured values if asked for."""
     shown = trace.layout.reported if node is None else [trace.layout.resolve(node)]
     sequence = most_probable_sequence(trace) if most_probable else None
-    measured = dict.fromkeys(each.feature for each in trace.model.nodes.values() if each.feature)
+    model, is_table = trace.model, trace.header.get("table", False)
+    columns = [it for it in model.nodes.values() if is_table and not (it.link or it.name == model.subject)]
+    measured = {it.reads: it for it in [it for it in model.nodes.values() if it.feature] or columns}
     for result in results:
         record = result.as_record()
         record["beliefs"] = {name: trace.layout.belief(result.propagation.beliefs, name) for name in shown}
@@ -27,7 +29,7 @@ def frame_records(
                 return
             record["most_probable"] = {name: sequence[result.frame][name] for name in shown}
         if features:
-            record["features"] = {name: jsonable(result.values.get(name)) for name in measured}
+            record["features"] = {name: jsonable(it.value_in(result.values)) for name, it in measured.items()}
         yield record
 
 

@@ -15,6 +15,7 @@ from lampi.model.link import Link
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Rule
+from lampi.model.scores import Scores
 from lampi.model.table import Floats, Table, frozen_floats
 
 VERSION = 1
@@ -42,6 +43,9 @@ _NODE_KEYS: _Keys = {
     "feature": _TEXT,
     "bins": (list, int),
     "nothing": _TEXT,
+    "scores": _TEXTS,
+    "weights": _LIST,
+    "logarithmic": (bool,),
     "link": _SECTION,
     "renewal": _NUMBER,
     "given": _SECTION,
@@ -51,7 +55,13 @@ _LINK_KEYS: _Keys = {
     "rates": _LIST,
     **dict.fromkeys(("persistence", "renewal", "trust", "smoothed_trust"), _NUMBER),
 }
-_RULE_KEYS: _Keys = {"when": _TEXTS, "interpretation": _TEXT, "advice": _TEXT}
+_RULE_KEYS: _Keys = {
+    "when": _TEXTS,
+    "interpretation": _TEXT,
+    "advice": _TEXT,
+    "after": _NUMBER,
+    "linger": _NUMBER,
+}
 
 
 def loads(text: str) -> Model:
@@ -101,6 +111,11 @@ def _node(name: str, section: object) -> Node:
     for key in ("states", "parents"):
         if not all(type(each) in (str, int, float) for each in fields.get(key, ())):
             raise InvalidNetwork(f"{key!r} in {where} must be a list of names in quotes")
+    if weighing := {key: fields.pop(key) for key in ("weights", "logarithmic") if key in fields}:
+        try:
+            fields["scores"] = Scores(fields["scores"], **weighing)
+        except KeyError:
+            raise InvalidNetwork(f"{where} has {next(iter(weighing))!r}, but no `scores`") from None
     own = {key: fields.pop(key) for key in _TABLE_KEYS if key in fields}
     given = fields.pop("given", {})
     if own and given:
@@ -143,6 +158,7 @@ def dumps(model: Model) -> str:
         lines += ["", "[[rules]]", *_keys(when=[condition.text for condition in rule.when])]
         outcomes = {"interpretation": rule.interpretation, "advice": rule.advice}
         lines += [f"{key} = {_value(text)}" for key, text in outcomes.items() if text is not None]
+        lines += _keys(after=rule.after, linger=rule.linger)
     return "\n".join(lines) + "\n"
 
 
@@ -152,12 +168,13 @@ def _node_lines(node: Node, model: Model) -> Iterator[str]:
     yield from ("", f"[{section}]")
     yield from _keys(
         description=node.description,
-        states=None if named_by_bins else node.states,
+        states=None if named_by_bins or node.scores else node.states,
         parents=node.parents,
         shared=node.shared,
         feature=node.feature,
         bins=node.bins.edges if isinstance(node.bins, Bins) else node.bins,
         nothing=node.nothing,
+        scores=node.scores and node.scores.names,
     )
     parents = [model.nodes[parent] for parent in node.parents]
     if node.renewal is not None:
@@ -167,7 +184,10 @@ def _node_lines(node: Node, model: Model) -> Iterator[str]:
         yield from (f"link.{key} = {_value(value)}" for key, value in stated.items())
     if node.link and node.link.rates is not None:
         yield from _rows("link.rates", node.link.rates, [*parents, node])
-    if all(map(_is_unlearned, node.tables)):
+    if node.scores and node.scores.weights is not None:
+        yield f"logarithmic = {_value(node.scores.logarithmic)}"
+        yield from _rows("weights", node.scores.weights, parents)
+    if node.scores or all(map(_is_unlearned, node.tables)):
         return
     if node.shared:
         for parent, table in zip(parents, node.tables, strict=True):

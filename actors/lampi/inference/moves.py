@@ -18,6 +18,7 @@ from lampi.model.witnesses import witnesses_of
 from lampi.tables.cases import Cases, Ints
 
 _NUMBERS_AT_ONCE = 2**21
+_ROUNDING = 1e-9  # of the differences between evenly spaced times, late in a long recording
 
 
 @attrs.frozen(eq=False)
@@ -31,8 +32,9 @@ class Steps:
     @classmethod
     def of(cls, elapsed: Floats) -> "Steps":
         longest = np.fmax.reduce(elapsed, initial=0.0)
-        if np.fmin.reduce(elapsed, initial=longest) == longest:  # a steady rate, which needs no sorting
-            return cls(np.array([longest, np.nan]), np.isnan(elapsed).astype(np.int32))
+        shortest = np.fmin.reduce(elapsed, initial=longest)
+        if shortest >= longest * (1 - _ROUNDING):  # a steady rate, which needs no sorting
+            return cls(np.array([(shortest + longest) / 2, np.nan]), np.isnan(elapsed).astype(np.int32))
         lengths, length_of = np.unique(elapsed, return_inverse=True)
         return cls(lengths, length_of.astype(np.int32))
 

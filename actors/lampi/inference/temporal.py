@@ -69,5 +69,3 @@ def solved(
     return SolvedSequence(
         plain, FrameTable(plain, cases.blanked(lambda name: hidden), elapsed, cases)
     ), impossible
-
-

@@ -1,23 +1,35 @@
 """Cases with their context: which columns are labels, which rows share a frame, and how frames follow."""
 
-import os
-from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from typing import Any, TypedDict, cast
 
 import attrs
 import numpy as np
 
-from lampi.errors import InputError
-from lampi.formats.files import is_evidence_file
 from lampi.inference.candidates import highest_in_each_frame
-from lampi.learning.groups import coarsest, grouping_names, identifiers
+from lampi.learning.groups import coarsest, identifiers
 from lampi.model.graph import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints, Mask
-from lampi.tables.reading import chunks_of, read_cases, read_rows, text_column
-from lampi.tables.timing import read_times
+from lampi.tables.grouping import grouping_names
+from lampi.tables.node_columns import evidence_columns, label_columns
+from lampi.tables.reading import header_of, held, other_columns, read_cases, text_column
+from lampi.tables.timeline import read_timeline
+
+
+class Timing(TypedDict, total=False):
+    """How the cases of a table follow one another (docs/tables.md)."""
+
+    sequence: str | None
+    time: str | None
+    fps: float | None
+    stills: bool
+
+
+def timing_among(options: dict[str, Any]) -> Timing:
+    """Take those options out of the others."""
+    return cast(Timing, {name: options.pop(name) for name in Timing.__annotations__ if name in options})
 
 
 @attrs.frozen(eq=False)
@@ -34,27 +46,40 @@ class Dataset:
     group: Ints | None = None
     """For each frame, the number of its patient, clip or the like. It is None if all frames are unrelated."""
     grouped_by: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+    """The columns of a table that nothing reads."""
 
     @classmethod
     def of_table(
-        cls, given: Any, model: Model, sequence: str | None = None, time: str | None = None
+        cls,
+        given: Any,
+        model: Model,
+        sequence: str | None = None,
+        time: str | None = None,
+        fps: float | None = None,
+        stills: bool = False,
     ) -> "Dataset":
-        """`sequence` and `time` name the columns that say where and when each case was seen."""
-        given = _rereadable(given, model)
-        cases, columns = read_cases(given, model), {}
-        elapsed, sequences = np.full(cases.count, np.nan), None
-        if sequence or time:
-            names = text_column(given, sequence) if sequence else [""] * cases.count
-            columns[sequence or "sequence"] = names if sequence else ["all"] * cases.count
-            sequences = np.unique(names, return_inverse=True)[1]
-        if time and sequences is not None:
-            times = read_times(given, time)
-            follows = np.diff(sequences) == 0
-            elapsed[1:] = np.where(follows, np.diff(times), np.nan)
-            if (elapsed < 0).any() or np.count_nonzero(~follows) > sequences.max(initial=0):
-                raise InputError(f"sort the cases by {f'{sequence!r} and ' if sequence else ''}{time!r}")
-        groups = coarsest({**columns, **_grouping_columns(given, model)}, np.ones(cases.count, bool))
-        return cls(cases, None, np.arange(cases.count), elapsed, *groups)
+        """`sequence` and `time` name the columns that say where and when each case was seen.
+
+        If the network has a link in time, they are found by their names too, unless the cases are `stills`.
+        """
+        table = held(given, model)
+        cases, timeline = read_cases(table, model), None
+        if not stills and (time or fps or model.is_linked):
+            timeline = read_timeline(table, model, time, sequence, fps)
+        names = grouping_names(name for name in header_of(table, model) if name != model.subject)
+        columns = identifiers({name: text_column(table, name) for name in names}, model.nodes)
+        if sequence or timeline:
+            own = text_column(table, sequence) if sequence else ["all"] * cases.count
+            columns = {sequence or "sequence": own} | columns
+        return cls(
+            cases,
+            None,
+            np.arange(cases.count),
+            timeline.elapsed if timeline else np.full(cases.count, np.nan),
+            *coarsest(columns, np.ones(cases.count, bool)),
+            tuple(other_columns(table, model, [*columns, *(timeline.columns if timeline else ())])),
+        )
 
     @property
     def frames(self) -> int:
@@ -94,16 +119,11 @@ class Dataset:
         return cases.columns(hide).blanked(hide.__getitem__)
 
     def evidence_nodes(self, model: Model, hide: Collection[str] = ()) -> set[str]:
-        """Name the nodes that a run would observe.
-
-        Those are the nodes with features. If no node has a feature, they are all the columns of the table,
-        except those in `hide`.
-        """
-        nodes = model.nodes
-        names = {name for name, node in nodes.items() if node.feature}
-        if self.labels is None:
-            names = {name for name in names or nodes if name in self.measured.codes} - set(hide)
-        return names
+        """Name the nodes that a run would observe, leaving out a table's columns in `hide`."""
+        if self.labels is not None:
+            return {name for name, node in model.nodes.items() if node.feature}
+        labels = {*hide, *(() if np.isnan(self.elapsed).all() else label_columns(model))}
+        return evidence_columns(model, self.measured) - labels
 
     def evidence(self, model: Model, hide: Collection[str] = ()) -> Cases:
         return self.measured.columns(self.evidence_nodes(model, hide)).binned(model.nodes)
@@ -112,18 +132,3 @@ class Dataset:
         """Pick one row per frame: the candidate whose label comes first among the subject's states."""
         codes = self.truth.code(subject)
         return highest_in_each_frame(np.where(codes < 0, -np.inf, -codes), self.frame)
-
-
-def _rereadable(given: Any, model: Model) -> Any:
-    """Hold the rows of a pipe or an iterator, which could be read only once."""
-    if isinstance(given, str | os.PathLike) and Path(given).is_fifo():
-        return read_rows(given, model.nodes)
-    return list(given) if isinstance(given, Iterator) else given
-
-
-def _grouping_columns(given: Any, model: Model) -> dict[str, Sequence[str]]:
-    if isinstance(given, str | os.PathLike) and is_evidence_file(given):
-        return {}
-    header = next(iter(chunks_of(given, model.nodes)), {})
-    names = grouping_names(name for name in header if name != model.subject)
-    return identifiers({name: text_column(given, name) for name in names}, model.nodes)

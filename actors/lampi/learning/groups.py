@@ -1,31 +1,13 @@
 """Which cases belong together, because they show one patient or come from one clip."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from lampi.tables.cases import Ints, Mask
 from lampi.tables.cells import NO_VALUE
 
-_KINDS = (  # from the broadest to the narrowest
-    "patient|pat|pt|pid|mrn|subject|subj|participant|person|individual|animal|donor",
-    "case|study|exam|examination|procedure|visit|session|encounter|groupid",
-    "video|vid|movie|recording|series",
-    "clip|sequence|seq|lesion",
-)
-_PREFIX = "id|source|src|original|orig|parent|anon"
-_SUFFIX = (
-    "id|uid|uuid|instanceuid|identifier|no|nr|num|number|index|idx|code|key|hash|name|file|filename|path"
-)
-_NAMES = [re.compile(f"({_PREFIX})?({kind})s?({_SUFFIX})?") for kind in _KINDS]
 _FEWEST_IDENTIFIERS = 11
-
-
-def grouping_names(names: Iterable[str]) -> list[str]:
-    """Pick the column names such as `Patient ID` or `video`, with the broadest kind first."""
-    letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
-    return [name for kind in _NAMES for name in letters if kind.fullmatch(letters[name])]
 
 
 def identifiers(columns: Mapping[str, Sequence[str]], nodes: Collection[str]) -> dict[str, Sequence[str]]:

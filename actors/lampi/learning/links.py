@@ -27,14 +27,14 @@ def learn_links(earlier: Model, fit: Fit, data: Dataset, options: LearningOption
         return fit
     rows = data.truest(model.subject)
     frames = data.cases(model, unlabelled=True).rows(rows).binned(model.nodes)
-    evidence = data.evidence(model, [model.subject, *linked])
+    evidence = data.evidence(model, [model.subject])
     several = evidence.count > data.frames
     evidence = (
         evidence.rows(predicted_alone(model, data, model.subject, evidence)[1]) if several else evidence
     )
     # Frames with no label teach the tables only where they would without links in time.
     may_use_all = not options.add and (data.labels is None or options.unlabelled)
-    tables = tables.intersection(fit.counted) if may_use_all else set()
+    tables = {name for name in tables if may_use_all and name in fit.counted and not model.nodes[name].scores}
 
     nodes, found = dict(model.nodes), dict[str, LinkEvidence]()
     for members in trees(model):

@@ -1,6 +1,6 @@
 """The choices that learning takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -8,10 +8,7 @@ import attrs
 from lampi.errors import InputError, unknown
 from lampi.model.graph import below
 from lampi.model.model import Model
-
-
-def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
+from lampi.model.values import as_names
 
 
 def _one_of(*choices: str) -> Any:
@@ -35,7 +32,7 @@ class LearningOptions:
     """See docs/learning.md for what each does to the result."""
 
     add: bool = False
-    only: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    only: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     smoothing: float | None = _at_least(0, None)
     sample_size: float | None = _at_least(0, None)
     density: str = _one_of("parzen", "histogram", "gaussian")

@@ -1,8 +1,6 @@
 """Tables from cases (equations 13-17), and counts merged across runs."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -13,13 +11,13 @@ from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
+from lampi.learning.score_weights import with_learned_weights
 from lampi.learning.transitions import LinkEvidence
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import rejoined
 from lampi.model.table import Floats, Table
 from lampi.tables.cases import Cases
-from lampi.tables.reading import read_in_parts
 
 IMPLICIT_SAMPLE_SIZE = 10.0
 """How many cases a row of stated probabilities is worth, when counts are added and it has no sample size."""
@@ -53,7 +51,8 @@ class Fit:
         """The states of a node, and the combinations of its parents' states, that were never counted."""
         nodes = self.model.nodes
         node, counts = nodes[name], nodes[name].tables[0].counts
-        assert counts is not None
+        if counts is None:  # it has scores
+            return []
         seen = counts > _NEGLIGIBLE
         absent = np.flatnonzero(~seen.reshape(-1, len(node.states)).any(axis=0))
         found = [f"{name}={node.states[state]}" for state in absent]
@@ -74,22 +73,15 @@ def listed(names: Sequence[str]) -> str:
     return "; ".join(names[:_MOST_LISTED]) + more
 
 
-def fit(model: Model, cases: Any, **options: Any) -> Model:
-    """The network with its tables learned afresh. Warns of states and rows that the cases lack."""
-    learned = learn_tables(model.split, read_in_parts(cases, model), LearningOptions.of(model, options))
-    if not options.get("add") and (gaps := learned.gaps()):
-        warnings.warn(". ".join(gaps), UnseenInCases, stacklevel=3)
-    return rejoined(learned.model, model)
-
-
-def update(model: Model, cases: Any, **options: Any) -> Model:
-    """The network with the cases added to its counts."""
-    return fit(model, cases, **options | {"add": True})
-
-
 def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: LearningOptions) -> Fit:
     """Count the observed states as the cases stream by. Keep the cases with gaps, and infer those last."""
-    chosen, _ = options.chosen(model)
+    chosen, weighed = options.chosen(model)[0], dict[str, int]()
+    scored = {name: scores for name in chosen if (scores := model.nodes[name].scores)}
+    chosen -= scored.keys()
+    # Weights are not counts, so more cases cannot be added to them.
+    if to_weigh := {name for name, scores in scored.items() if scores.weights is None or not options.add}:
+        cases = cases if isinstance(cases, Cases) else Cases.joined(cases)
+        model, weighed = with_learned_weights(model, cases, to_weigh)
     if options.rebin or any(isinstance(node.bins, int) for node in model.nodes.values()):
         cases = cases if isinstance(cases, Cases) else Cases.joined(cases)
         model = with_learned_bins(model, cases, chosen, options.rebin, options.same_bins)
@@ -123,9 +115,10 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
 
     counts = {name: _tidy(way.counts(sums[name])) for name, way in ways.items()}
     tables = {name: _plus(empty[name], more) for name, more in counts.items() if more.any()}
-    counted = {name: observed[name] for name in tables}
+    counted = {name: observed[name] for name in tables} | weighed
     guessed = {name: round(counts[name].sum()) - observed[name] for name in tables}
-    kept = tuple(name for name in ways if name not in tables)
+    guessed |= dict.fromkeys(weighed, 0)
+    kept = tuple(name for name in (*ways, *sorted(scored)) if name not in counted)
     return Fit(_with_tables(model, tables), total, counted, guessed, kept, tuple(hidden), tuple(histories))
 
 

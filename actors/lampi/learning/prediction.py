@@ -34,7 +34,7 @@ def _as_in_a_run(queries: Queries, found: Posteriors, node: str) -> Floats:
 def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
     """The belief about a node in each frame, and the row of the candidate that it comes from."""
     evidence = data.evidence(model, [node])
-    if np.isnan(data.elapsed).all() or not any(each.link for each in model.nodes.values()):
+    if np.isnan(data.elapsed).all() or not model.is_linked:
         return predicted_alone(model, data, node, evidence)
 
     if evidence.count == data.frames:  # one candidate per frame, so that all can be solved at once

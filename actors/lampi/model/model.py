@@ -56,6 +56,7 @@ class Nodes(Mapping[str, Node]):
 
 def _with_tables(given: Iterable[Node] | Mapping[str, Node]) -> Nodes:
     nodes = Nodes(given.values() if isinstance(given, Mapping) else given)
+    nodes = Nodes(_like_parent(node, nodes) if node.scores else node for node in nodes.values())
     return Nodes(_shaped(node, nodes) for node in nodes.values())
 
 
@@ -136,6 +137,11 @@ class Model:
                 found[parent].append(node.name)
         return {name: tuple(children) for name, children in found.items()}
 
+    @property
+    def is_linked(self) -> bool:
+        """Whether any node has a link in time."""
+        return any(node.link for node in self.nodes.values())
+
     @functools.cached_property
     def copies(self) -> Mapping[str, tuple[str, ...]]:
         """The names that each node has in `split`: its own, or `Leaf@Parent` for each parent if shared."""
@@ -181,6 +187,15 @@ class Model:
 
     def _conditions(self) -> list[Condition]:
         return [*self.cut, *(condition for rule in self.rules for condition in rule.when)]
+
+
+def _like_parent(node: Node, nodes: Nodes) -> Node:
+    """A node with scores only passes their likelihood on to its parent, so it is a copy of that parent."""
+    if (parent := nodes.get(node.parents[0])) is None:
+        return node  # `_shaped` names the fault
+    if any(node.name in each.parents for each in nodes.values()):
+        raise InvalidNetwork(f"node {node.name!r} has scores, so it cannot have children")
+    return node.replace(states=parent.states, table=np.eye(len(parent.states)))
 
 
 def _shaped(node: Node, nodes: Nodes) -> Node:

@@ -14,6 +14,7 @@ from lampi.errors import InputError, InvalidNetwork, unknown
 from lampi.model.bins import Bins
 from lampi.model.feature import spelled
 from lampi.model.link import Link, check_renewal
+from lampi.model.scores import Scores
 from lampi.model.table import Floats, Table
 from lampi.model.values import Likelihood, Uncertain, plain_value
 
@@ -38,6 +39,9 @@ class Node:
     edges, or a count of bins whose edges are to be learned. `nothing` names the state, placed after
     those of the bins, that stands for a plugin's None. With bins, `states` may be left out.
 
+    `scores` names a classifier's scores, which together are one finding about the node's only parent. Such
+    a node takes its states from that parent, and has no table of its own (docs/scores.md).
+
     `renewal` is the number of seconds that the evidence at or below this node takes to be new again. It
     counts on a child of a node that is linked in time, and on such a node itself (docs/time.md).
     """
@@ -51,6 +55,7 @@ class Node:
     feature: str | None
     bins: Bins | int | None
     nothing: str | None
+    scores: Scores | None
     link: Link | None
     renewal: float | None
     description: str
@@ -66,6 +71,7 @@ class Node:
         feature: str | None = None,
         bins: Bins | int | Iterable[float] | None = None,
         nothing: str | None = None,
+        scores: Scores | Iterable[str] | None = None,
         link: Link | None = None,
         renewal: float | None = None,
         description: str = "",
@@ -94,6 +100,7 @@ class Node:
                 spelled(feature),
                 bins,
                 nothing,
+                scores if scores is None or isinstance(scores, Scores) else Scores(scores),
                 link,
                 renewal,
                 description,
@@ -103,7 +110,11 @@ class Node:
             raise InvalidNetwork(f"node {name!r}: {error}") from None
 
     def _check(self) -> None:
-        if not self.states or "" in self.states:
+        if self.scores and (len(self.parents) != 1 or self.bins or self.nothing or self.link):
+            raise InvalidNetwork("a node with scores has one parent, and no bins, `nothing` or link in time")
+        if self.scores and self.states:
+            self.scores.check(len(self.states))
+        if not (self.states or self.scores) or "" in self.states:
             raise InvalidNetwork("it needs states, each with a name")
         for kind, names in (("state", self.states), ("parent", self.parents)):
             if len(set(names)) < len(names):
@@ -125,6 +136,11 @@ class Node:
         if len(self.tables) != 1:
             raise InputError(f"node {self.name!r} has {len(self.tables)} tables; see its `tables`")
         return self.tables[0].probabilities
+
+    @property
+    def reads(self) -> str:
+        """The name of its raw value in a result: its feature, or else its column in a table."""
+        return self.feature or self.name
 
     @property
     def usual_belief(self) -> Floats:
@@ -161,12 +177,16 @@ class Node:
         raise unknown("state", state, self.states, f"node {self.name!r}")
 
     def finding(self, value: Any) -> Finding | None:
-        """Read evidence: a state, a number for the bins, or a likelihood. None and NaN are missing."""
+        """Read a state, a number for the bins, scores or a likelihood. None and NaN are missing."""
         value = plain_value(value)
         if isinstance(value, str):
             return self.index(value)
         if value is None:
             return None
+        if self.scores:
+            rows = self.score_vector(value)[None]
+            self.check_ready(rows)
+            return None if np.isnan(rows).all() else self.scores.likelihoods(rows, len(self.states))[0]
         if isinstance(value, numbers.Real):
             if math.isnan(value):
                 return None
@@ -182,6 +202,32 @@ class Node:
         if value is None and self.nothing is not None:
             return self.index(self.nothing)
         return self.finding(value)
+
+    def has_value(self, values: Mapping[str, Any]) -> bool:
+        return self.reads in values or bool(self.scores and self.scores.names[0] in values)
+
+    def value_in(self, values: Mapping[str, Any]) -> Any:
+        """Its raw value among a frame's. Scores that came as the columns of a table are given by name."""
+        if self.scores and self.reads not in values and self.has_value(values):
+            return {name: values.get(name) for name in self.scores.names}
+        return values.get(self.reads)
+
+    def score_vector(self, value: Any) -> Floats:
+        assert self.scores is not None
+        try:
+            return self.scores.vector(value)
+        except InputError as error:
+            raise InputError(f"node {self.name!r}: {error}") from None
+
+    def check_ready(self, measured: Floats) -> None:
+        """Refuse measurements that the node must first learn to read."""
+        if self.bins is not None:
+            self._edges()
+        if self.scores and not self.scores.can_read(measured, len(self.states)):
+            raise InputError(
+                f"the scores of node {self.name!r} are not one probability per state, so they need weights; "
+                "run `lampi learn`"
+            )
 
     def _edges(self) -> Bins:
         if not isinstance(self.bins, Bins):

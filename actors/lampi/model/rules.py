@@ -1,5 +1,7 @@
 """Advice rules: ordered conditions on beliefs and features. They are data, and never run code."""
 
+import math
+import numbers
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -51,12 +53,12 @@ class Condition:
             raise InvalidNetwork(f"a condition must be text of at most {_MOST_CHARACTERS} characters")
         text = text.strip()
         if found := _ON_BELIEF.fullmatch(text):
-            limit = _limit(found[4])
+            limit = literal(found[4])
             if not (isinstance(limit, float) and 0 <= limit <= 1):
                 raise InvalidNetwork(f"condition {text!r}: a belief is compared with a number from 0 to 1")
             return cls(text, found[3], limit, belief=(found[1].strip(), found[2].strip()))
         if found := _ON_FEATURE.fullmatch(text):
-            limit = _limit(found[3])
+            limit = literal(found[3])
             if found[2] not in ("==", "!=") and not isinstance(limit, float):
                 raise InvalidNetwork(f"condition {text!r}: {found[2]} needs a number")
             return cls(text, found[2], limit, feature=str(Feature.parse(found[1])))
@@ -91,19 +93,35 @@ def conditions(given: str | Iterable[str | Condition]) -> tuple[Condition, ...]:
     return tuple(text if isinstance(text, Condition) else Condition.parse(text) for text in texts)
 
 
+def _check_seconds(rule: object, field: Any, seconds: object) -> None:
+    if not (isinstance(seconds, numbers.Real) and 0 <= float(seconds) < math.inf):
+        raise InvalidNetwork(f"a rule's {field.name} must be a number of seconds, 0 or more, got {seconds!r}")
+
+
 @attrs.frozen
 class Rule:
-    """Gives its interpretation and advice when all its conditions hold and no earlier rule's do."""
+    """Gives its interpretation and advice when it is in force and no earlier rule is.
+
+    It comes into force once all its conditions have held for `after` seconds, and it stays in force through
+    any gap that is shorter than `linger` seconds (docs/events.md).
+    """
 
     when: tuple[Condition, ...] = attrs.field(default=(), converter=conditions)
     interpretation: str | None = None
     advice: str | None = None
+    after: float = attrs.field(default=0.0, kw_only=True, validator=_check_seconds)
+    linger: float = attrs.field(default=0.0, kw_only=True, validator=_check_seconds)
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.after or self.linger)
 
     def holds(self, beliefs: Beliefs, values: Values) -> bool:
         return all(condition.holds(beliefs, values) for condition in self.when)
 
 
-def _limit(text: str) -> float | bool | str | None:
+def literal(text: str) -> float | bool | str | None:
+    """The value that some text stands for in a condition."""
     text = text.strip()
     try:
         return float(text)

@@ -3,7 +3,7 @@
 import datetime
 import decimal
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -38,6 +38,11 @@ def plain_value(value: Any) -> Any:
     if hasattr(value, "to_dict") and getattr(value, "ndim", 0) == 1 and value.index.dtype.kind == "O":
         return value.to_dict()  # a Series of weights by state
     return value
+
+
+def as_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Read an argument that is one name, several or none."""
+    return (given,) if isinstance(given, str) else () if given is None else tuple(map(str, given))
 
 
 def _weights(given: Mapping[str, float] | Sequence[float]) -> dict[str, float] | tuple[float, ...]:

@@ -44,7 +44,7 @@ def witnesses_of(model: Model) -> list[Witness]:
             if not about or any(nodes[child].link for name in branch for child in model.children[name]):
                 continue
             top = next(nodes[name] for name in branch if not set(about).isdisjoint(nodes[name].parents))
-        measured = any(nodes[name].feature for name in branch)
+        measured = any(nodes[name].feature or nodes[name].scores for name in branch)
         found.append(Witness(top.name, tuple(branch), about, _renewal(top, nodes[about[0]], measured)))
     return found
 

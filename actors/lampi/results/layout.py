@@ -34,7 +34,8 @@ class BeliefLayout:
         nodes, children = model.split.nodes.values(), model.split.children
         ends = itertools.accumulate(len(node.states) for node in nodes)
         tested = {test.belief[0] for rule in model.rules for test in rule.when if test.belief}
-        measured = {it.name for it in nodes if it.feature and it.parents and not children[it.name]} - tested
+        leaves = (node for node in nodes if node.parents and not children[node.name])
+        measured = {leaf.name for leaf in leaves if leaf.feature or leaf.scores} - tested
         return cls(
             model,
             model.split.nodes,

@@ -1,7 +1,7 @@
 """Putting values into words, for people, and into JSON, for programs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -67,13 +67,6 @@ def believed(event: str, probability: float) -> str:
     """Such as "P(yes) = 0.980" or "P(yes) > 0.999"."""
     number = chance(probability)
     return f"P({event}) {number[0]} {number[1:]}" if number[0] in "<>" else f"P({event}) = {number}"
-
-
-def listed(items: Sequence[str], most: int = 5) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

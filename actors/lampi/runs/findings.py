@@ -21,10 +21,12 @@ class Candidate:
 
 
 class FindingReader:
-    def __init__(self, model: Model, strict: bool) -> None:
+    """With `by_column`, a node that has no feature reads the value of its own name."""
+
+    def __init__(self, model: Model, strict: bool, by_column: bool = False) -> None:
         self._strict = strict
-        self._nodes = [(node, node.feature) for node in model.nodes.values() if node.feature]
-        for node, _ in self._nodes:
+        self._nodes = [node for node in model.nodes.values() if node.feature or by_column]
+        for node in () if by_column else self._nodes:  # a table has been checked already
             if not (node.bins is None or isinstance(node.bins, Bins)):
                 raise InputError(f"node {node.name!r} has no bin edges yet; give them, or run `lampi learn`")
 
@@ -32,14 +34,14 @@ class FindingReader:
         """Findings from `outside` the picture take the place of the plugins'."""
         findings: dict[str, Finding] = {}
         events = []
-        for node, feature in self._nodes:
-            if feature not in values or node.name in outside:
+        for node in self._nodes:
+            if node.name in outside or not node.has_value(values):
                 continue
-            value = values[feature]
+            value = node.value_in(values)
             try:
                 finding = node.measured(value)
             except InputError as error:
-                plugin = Feature.parse(feature).plugin
+                plugin = Feature.parse(node.feature).plugin if node.feature else node.name
                 if self._strict:
                     raise PluginError(f"plugin {plugin!r} failed: {error}") from error
                 events.append(Event("failure", plugin, str(error)))

@@ -31,6 +31,7 @@ class EvidenceTable:
     def __init__(self, given: Any, model: Model, footage: Footage) -> None:
         self.name = Path(given).name if isinstance(given, str | os.PathLike) else "the evidence"
         named = {f"{node.name}={state}": node for node in model.nodes.values() for state in node.states}
+        named |= {score: node for node in model.nodes.values() if node.scores for score in node.scores.names}
         named |= model.nodes
         rows = read_rows(given, named)
         with self._naming_faults():
@@ -95,6 +96,8 @@ def _until_the_next(times: Sequence[float]) -> list[Interval]:
 
 
 def _finding(node: Node, row: Row) -> Finding | None:
+    if node.scores and node.name not in row:
+        return node.finding([number(cell_text(row.get(name))) for name in node.scores.names])
     cells = {state: row[name] for state in node.states if (name := f"{node.name}={state}") in row}
     read = {state: number(cell_text(cell)) for state, cell in cells.items()}
     weights = {state: weight for state, weight in read.items() if not math.isnan(weight)}

@@ -40,7 +40,7 @@ class Pipeline:
         self.frame: Frame | None = None
         """The picture that the latest result is about."""
         self._stages, self._source, self._outside = stages, source, outside
-        stages.summary.notes += outside.notes if outside else []
+        stages.summary.notes += [*source.notes, *(outside.notes if outside else ())]
         self._stall_after = stall_after if source.live else None
         self._decoder = Worker("lampi decoding")
         # A live source has one place, so that its newest frame is taken only when the caller is ready for it.
@@ -155,13 +155,13 @@ class Pipeline:
             self._stages.summary.stalls += 1
             self._stages.recorder.note(self._latest.frame, stall)
         return attrs.evolve(
-            self._latest, advice=STALLED_ADVICE, interpretation=None, rule=None, events=(stall,)
+            self._latest, advice=STALLED_ADVICE, interpretation=None, rule=None, events=(stall,), changes=()
         )
 
     def close(self, error: BaseException | None = None) -> None:
         self._source.close()  # first, since the thread may be waiting for a frame
         try:
-            self._stages.close(error)
+            self._stages.close(error, for_good=self._source.live)
         finally:
             self._places.release()
             self._decoder.close()

@@ -1,4 +1,4 @@
-"""The last stage of a run: its summary, its results file and its trace."""
+"""The last stage of a run: its summary, its results file, its events and its trace."""
 
 import contextlib
 from collections.abc import Mapping
@@ -6,10 +6,15 @@ from time import monotonic
 from typing import Any
 
 import anyio.to_thread
+import attrs
 
 from lampi.model.model import Model
+from lampi.results.advice import closing
+from lampi.results.events import Standing
+from lampi.results.events_file import EventsWriter
 from lampi.results.file import ResultsWriter
 from lampi.results.result import Result
+from lampi.runs.announcer import Announcer
 from lampi.runs.identity import Identity
 from lampi.runs.resuming import Earlier
 from lampi.runs.setup import Setup
@@ -41,6 +46,9 @@ class Recorder:
         self._digesting: Digesting | None = None
         self._trace: TraceWriter | None = None
         self._results: ResultsWriter | None = None
+        self._events: Announcer | None = None
+        self._rules = model.rules
+        self._standing: Standing | None = None
         sent = slots(model)  # also loads the kernels, so that the first frame does not wait for that
         with contextlib.ExitStack() as files:
             if setup.results:
@@ -56,6 +64,9 @@ class Recorder:
                     resume=bool(earlier),
                 )
                 self._trace = files.enter_context(writer)
+            if setup.events:
+                events = files.enter_context(EventsWriter(setup.events, setup.overwrite, bool(earlier)))
+                self._events = Announcer(events, model, earlier.trace if earlier else None, self._commit)
             if earlier:
                 files.enter_context(earlier.trace)
                 for result in earlier.trace if earlier.is_proven else ():
@@ -71,7 +82,8 @@ class Recorder:
     def repeat(self, frame: Frame, result: Result | None = None) -> None:
         """Take a frame that the trace already has. If the two are not known to be the same, compare them."""
         if self._earlier and not self._earlier.is_confirmed:
-            self._count(self._earlier.confirm(frame, result))
+            stored = self._earlier.confirm(frame, result)
+            self._count(attrs.evolve(stored, standing=result.standing) if result else stored)
             self._adopt_if_confirmed()
 
     def check_end(self) -> None:
@@ -81,9 +93,13 @@ class Recorder:
 
     def add(self, result: Result, frame: Frame) -> None:
         with self.summary.timing("recording"):
+            if self._events:
+                self._events.catch_up()
             if self._trace:
                 self._trace.add(result, frame if self._thumbnails else None)
             self._count(result)
+            if self._events:
+                self._events.add(result.changes)
 
     def note(self, frame: int, event: Event) -> None:
         """Record something that happened to a frame that has no result."""
@@ -101,18 +117,31 @@ class Recorder:
         if self._trace and self._trace.is_behind:
             await anyio.to_thread.run_sync(self._trace.commit)
 
-    def close(self, error: BaseException | None) -> None:
+    def close(self, error: BaseException | None, for_good: bool) -> None:
         """After an `error` the trace is unfinished, and results are kept only if the user stopped the run."""
         self.summary.seconds = monotonic() - self._started
         if self._digesting:
             # A run on a few frames of a huge file does not wait: its thumbnails can vouch for the source.
             self._digesting.finish(_DIGEST_PATIENCE_SECONDS if self._thumbnails or error else None)
         if isinstance(error, Exception):
+            with contextlib.suppress(OSError):  # the error may be that the events cannot be written
+                self._end_event(for_good)
             self._files.__exit__(type(error), error, error.__traceback__)
             return
         with self._files:
+            self._end_event(for_good or error is None)
             if self._trace and error is None:
                 self._trace.close(self.summary.as_record())
+
+    def _end_event(self, is_over: bool) -> None:
+        if is_over and self.summary.frames:
+            self.summary.closing = closing(self._rules, self._standing)
+            if self._events:
+                self._events.finish(self.summary.closing)
+
+    def _commit(self) -> None:
+        if self._trace:
+            self._trace.commit()
 
     def _adopt_if_confirmed(self) -> None:
         if self._trace and self._earlier and self._earlier.is_confirmed:
@@ -120,5 +149,6 @@ class Recorder:
 
     def _count(self, result: Result) -> None:
         self.summary.add(result)
+        self._standing = result.standing
         if self._results:
             self._results.add(result)

@@ -7,9 +7,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
 
-from lampi.errors import InputError
+from lampi.errors import InputError, listed
 from lampi.results.result import Result
-from lampi.results.wording import jsonable, listed
+from lampi.results.wording import jsonable
 from lampi.runs.identity import Identity, changes, is_same
 from lampi.runs.setup import Setup
 from lampi.sensing.frame import Frame

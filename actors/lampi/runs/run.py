@@ -59,8 +59,8 @@ class Run:
 
     @property
     def frame(self) -> Frame | None:
-        """The picture that the latest result is about."""
-        return self._pipeline.frame if self._pipeline else None
+        """The picture that the latest result is about. A table has none."""
+        return self._pipeline.frame if self._pipeline and not self._wiring.reads_rows else None
 
     def __iter__(self) -> Generator[Result, None, None]:
         return self._once(self._in_own_loop())
@@ -104,14 +104,15 @@ class Run:
                 identity = {**identity, "source": identity.get("source") or content_digest(self._source)}
                 earlier = open_earlier(self._setup, identity, self._wiring, on_failure)
             first = earlier.first_to_read if earlier else 0
-            source = self.source = open_source(self._source, self._reading, first)
+            source = self.source = open_source(self._source, self._reading, first, self._model)
             on_failure.callback(source.close)
             if earlier and source.live:
                 raise InputError("a live source cannot be resumed; give the run a new trace")
             options = self._reading.non_defaults()
             if outside:
                 options["evidence"] = outside.name
-            about = {"scenario": self._name, "source": source.name, "options": options}
+            about: dict[str, Any] = {"scenario": self._name, "source": source.name, "options": options}
+            about |= {"table": True} if self._wiring.reads_rows else {}
             stages = Stages(self._model, self._wiring, self._setup, about, identity, earlier)
             stages.recorder.digest(self._source)
             on_failure.pop_all()

@@ -23,9 +23,9 @@ from lampi.sensing.fingerprint import fingerprint
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.plugin_files import files_of
 from lampi.sensing.sensor import Measurement, Sensor
-from lampi.sensing.wiring import Settings, Wiring, wire
+from lampi.sensing.wiring import Settings, Wiring, wire, wire_for_rows
 from lampi.sources.content import paths_of
-from lampi.sources.opening import open_source
+from lampi.sources.opening import is_table_source, open_source
 from lampi.sources.reading import Reading
 
 
@@ -35,6 +35,7 @@ class SessionOptions(TypedDict, total=False):
     overwrite: bool
     thumbnails: bool
     results: StrPath | None
+    events: StrPath | None
     strict: bool
     timeout: float | None
     backend: str
@@ -50,6 +51,9 @@ class ReadingOptions(TypedDict, total=False):
 
 class RunOptions(SessionOptions, ReadingOptions, total=False):
     live: bool
+    time: str | None
+    sequence: str | None
+    without: str | Iterable[str] | None
 
 
 @attrs.frozen(init=False, eq=False, slots=False, repr=False)
@@ -116,6 +120,12 @@ class Scenario:
     def wiring(self) -> Wiring:
         return wire(self.plugins, self.model.features, self.model.target, self.settings)
 
+    def wiring_for(self, source: Any) -> Wiring:
+        """A table needs no extractors, so they need not be installed."""
+        if is_table_source(source):
+            return wire_for_rows(self.plugins, self.model.features, self.settings)
+        return self.wiring
+
     def with_network(self, network: Network | StrPath) -> "Scenario":
         """The same with another network. Rules, target, view and cut that it lacks are kept."""
         model = (network if isinstance(network, Network) else load(network)).model
@@ -150,7 +160,7 @@ class Scenario:
         stall_after: float = 0.25,
         **options: Unpack[RunOptions],
     ) -> Run:
-        """Replay a video, folder, image, camera number, array or iterable of frames, giving a Result a frame.
+        """Replay a video, folder, image, camera, table, array or iterable of frames, with a Result for each.
 
         `evidence` is a table of outside measurements. `resume` carries on from the end of `trace`. When
         a live source gives nothing for `stall_after` seconds, the latest result is repeated with the
@@ -158,9 +168,11 @@ class Scenario:
         """
         setup, reading = _split(options)
         frames = self.frames(source)
+        if (wiring := self.wiring_for(frames)).reads_rows:
+            setup = attrs.evolve(setup, thumbnails=False)
         prepare = functools.partial(self._prepare, setup, reading, frames, evidence, resume)
         return Run(
-            self.name, self.model, self.wiring, frames, reading, setup, evidence, resume, stall_after, prepare
+            self.name, self.model, wiring, frames, reading, setup, evidence, resume, stall_after, prepare
         )
 
     def start(self, **options: Unpack[SessionOptions]) -> Session:
@@ -178,13 +190,14 @@ class Scenario:
         resume: bool = False,
     ) -> Identity:
         """Check the outputs against all that the run reads, and identify the run if it is recorded."""
-        if not (setup.trace or setup.results):
+        if not (setup.trace or setup.results or setup.events):
             return {}
-        files = files_of(self.wiring.plugins.values())
+        wiring = self.wiring_for(source)
+        files = files_of(wiring.plugins.values())
         setup.check_outputs(
             [self.reference, *self.files, *files.certain, *paths_of([evidence, source])], resume
         )
-        return identify(self.model, self.wiring, files, setup, reading, evidence) if setup.trace else {}
+        return identify(self.model, wiring, files, setup, reading, evidence) if setup.trace else {}
 
     def measure(
         self,
@@ -225,13 +238,14 @@ class Scenario:
                     states[name] = node.states[node.index(state)]
         return states
 
-    def plugin_files(self) -> list[Path]:
-        """The plugins' code, data and models."""
-        return files_of(self.wiring.plugins.values()).certain
+    def plugin_files(self, like: Any = None) -> list[Path]:
+        """The plugins' code, data and models, for a source `like` this one."""
+        return files_of(self.wiring_for(like).plugins.values()).certain
 
-    def identity(self, **options: Unpack[RunOptions]) -> Identity:
-        """The identity of a run with these options, but for its source."""
-        return identify(self.model, self.wiring, files_of(self.wiring.plugins.values()), *_split(options))
+    def identity(self, like: Any = None, **options: Unpack[RunOptions]) -> Identity:
+        """The identity of a run with these options on a source `like` this one, but for its content."""
+        wiring = self.wiring_for(like)
+        return identify(self.model, wiring, files_of(wiring.plugins.values()), *_split(options))
 
     def fingerprint(self) -> str | None:
         """Changes whenever `measure` might give other values for the same frames; None if that is unknown.

@@ -103,7 +103,7 @@ class Session:
             if self._own_loop:
                 self._own_loop.close()
         finally:
-            self._stages.close(error)
+            self._stages.close(error, for_good=True)
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ import attrs
 from lampi.inference.evidence import Findings
 from lampi.loops.nursery import Nursery, open_nursery
 from lampi.model.model import TARGET, Model
-from lampi.results.advice import verdict
+from lampi.results.advice import believing, judged
+from lampi.results.events import Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.runs.findings import Candidate, FindingReader
@@ -56,17 +57,19 @@ class Stages:
         earlier: Earlier | None = None,
     ) -> None:
         self._model, self._layout = model, BeliefLayout.of(model)
-        self._findings = FindingReader(model, setup.strict)
+        self._findings = FindingReader(model, setup.strict, wiring.reads_rows)
         self.last_recorded = -1
         self.last_reasoned = -1
         """A resumed run only revisits the frames up to this one."""
         self._first_to_measure = earlier.first_to_measure if earlier else 0
         self._resumed = None
+        self._standing: Standing | None = None
         if earlier and (last := earlier.trace.last):
             self.last_recorded = last.frame
             # Otherwise those frames are needed whole: to compare them, or for plugins that read beliefs.
             if earlier.trusts_values and not wiring.informed:
                 self.last_reasoned, self._resumed = last.frame, last.propagation
+                self._standing = last.standing
         self.sensor = Sensor(
             wiring,
             model.cut,
@@ -124,7 +127,7 @@ class Stages:
         if propagation.impossible:
             events.append(Event("impossible", measurement.source, propagation.impossible))
         target = best.values[TARGET]
-        return Result(
+        result = Result(
             frame=measurement.frame,
             source=measurement.source,
             time=measurement.time,
@@ -134,14 +137,18 @@ class Stages:
             outside=tuple(sensed.outside),
             elapsed=measurement.elapsed,
             events=tuple(events),
-            **verdict(self._model, self._layout, propagation, best.values),
+            **believing(self._layout, propagation),
         )
+        result = judged(self._model, result, self._standing)
+        self._standing = result.standing
+        return result
 
-    def close(self, error: BaseException | None = None) -> None:
+    def close(self, error: BaseException | None, for_good: bool) -> None:
+        """`for_good` says that the run cannot be resumed, so its last event ends however it is stopped."""
         if not self.closed:
             self.closed = True
             self.summary.stages |= {
                 f"plugin {name}": each for name, each in dict(self.sensor.seconds).items()
             }
             with self.sensor:
-                self.recorder.close(error)
+                self.recorder.close(error, for_good)

@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 
+from lampi.results.events import Change
 from lampi.results.result import Result
 from lampi.results.wording import counted
 from lampi.sensing.event import Event
@@ -42,7 +43,9 @@ class Summary:
     interpretations: Counter[str] = attrs.field(factory=Counter)
     problems: dict[tuple[str, str], Problem] = attrs.field(factory=dict)
     notes: list[str] = attrs.field(factory=list)
-    """The rows and columns of the evidence that were not used."""
+    """What was not used of a table or of the evidence."""
+    closing: tuple[Change, ...] = ()
+    """The end of the event that was going on when the source ended. No result can hold that one."""
     seconds: float = 0.0
     stages: dict[str, float] = attrs.field(factory=dict)
     """Seconds spent in each stage and plugin. They overlap, so they may add up to more than the run."""

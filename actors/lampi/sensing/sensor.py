@@ -16,6 +16,7 @@ from lampi.sensing.frame import Frame
 from lampi.sensing.history import History
 from lampi.sensing.outputs import MISSING, flatten, follow
 from lampi.sensing.region import Region
+from lampi.sensing.row import Row
 from lampi.sensing.running import RunningPlugins
 from lampi.sensing.wiring import Wiring
 
@@ -89,7 +90,9 @@ class Sensor:
             return extracted, self._measurement(frame, extracted.cases, elapsed)
 
         run = self._plugins.calls.run
-        if believe and self._wiring.informed:
+        if self._wiring.reads_rows and not self._wiring.plugins:  # nothing can hang, so it needs no thread
+            measurement = self._measurement(frame, [{}], elapsed)
+        elif believe and self._wiring.informed:
             extracted, so_far = await run(lambda: work(MISSING, None))
             beliefs = await believe(so_far)
             _, measurement = await run(lambda: work(beliefs, extracted))
@@ -109,16 +112,16 @@ class Sensor:
         return extracted.cases, events
 
     def _measurement(self, frame: Frame, cases: list[Outputs], elapsed: float | None) -> Measurement:
-        candidates, cuts = self._read_all(cases, frame.time), []
+        candidates, cuts = self._read_all(frame, cases, frame.time), []
         if elapsed is not None and self._cut and all(each.holds({}, candidates[0]) for each in self._cut):
             cuts = [Event("cut", frame.source, " and ".join(map(str, self._cut)))]
-            candidates, elapsed = self._read_all(cases, None), None
+            candidates, elapsed = self._read_all(frame, cases, None), None
         events = (*self._plugins.events, *cuts)
         return Measurement(frame.index, frame.source, frame.time, elapsed, candidates, frame.labels, events)
 
-    def _read_all(self, cases: list[Outputs], time: float | None) -> tuple[Values, ...]:
+    def _read_all(self, frame: Frame, cases: list[Outputs], time: float | None) -> tuple[Values, ...]:
         """The values of each candidate. With no `time`, the features that look back are missing."""
-        common: dict[str, Any] = {}
+        common = dict(frame.values) if isinstance(frame, Row) else {}
         for name, output in cases[0].items():
             if name not in self._wiring.per_candidate:
                 flatten(name, output, common)
@@ -144,7 +147,11 @@ class Sensor:
             if feature.looks_back:
                 value = MISSING if time is None else self._history.recall(feature, time)
             else:
-                value = self._relate(feature, values) if feature.arguments else outputs[feature.plugin]
+                value = (
+                    self._relate(feature, values)
+                    if feature.arguments
+                    else outputs.get(feature.plugin, MISSING)
+                )
                 try:
                     value = MISSING if value is MISSING else follow(value, feature.path.split(".")[1:])
                 except Exception as error:  # a property of the output is the plugin's code too

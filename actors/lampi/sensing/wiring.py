@@ -1,5 +1,6 @@
 """Which plugins a set of features needs, and the order to run them in."""
 
+import contextlib
 import graphlib
 import sys
 from collections.abc import Iterable, Mapping
@@ -31,6 +32,8 @@ class Wiring:
     """The chooser, and the extractors that take one of its candidates at a time."""
     informed: frozenset[str]
     """The extractors that take the beliefs so far, and those that depend on their outputs."""
+    reads_rows: bool = False
+    """Whether the columns of a table take the place of the extractors."""
 
     @property
     def extractors(self) -> list[AnyPlugin]:
@@ -63,6 +66,17 @@ def wire(
     chooser, per_candidate = _candidates(plugins)
     places = tuple(map(Feature.parse, targets)) or _first_region(plugins, features, chooser)
     return Wiring(plugins, features, places, chooser, per_candidate, _informed(plugins))
+
+
+def wire_for_rows(given: Iterable[AnyPlugin], features: tuple[Feature, ...], settings: Settings) -> Wiring:
+    """Only relations are needed for a table. One that is not installed can be a column like the rest."""
+    known, plugins = {plugin.name: plugin for plugin in given}, dict[str, AnyPlugin]()
+    for name in sorted({feature.plugin for feature in features if feature.arguments}):
+        with contextlib.suppress(UnknownName):
+            plugins[name] = known.get(name) or find_plugin(name)
+    plugins = {name: plugin.with_settings(**settings.get(name, {})) for name, plugin in plugins.items()}
+    usable = tuple(it for it in features if it.looks_back or not it.arguments or it.plugin in plugins)
+    return Wiring(plugins, usable, (), None, frozenset(), frozenset(), reads_rows=True)
 
 
 def _informed(plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:

@@ -9,23 +9,44 @@ from typing import Any
 import numpy as np
 
 from lampi.errors import InputError
+from lampi.files import suffix_of
+from lampi.model.model import Model
 from lampi.sensing.frame import Frame
 from lampi.sources.addresses import is_live
 from lampi.sources.arrays import Arrays
 from lampi.sources.live import Live
 from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
+from lampi.tables.columns import is_table
 from lampi.tables.joining import Footage
 
+_TABLES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
 
-def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> Source:
+
+def is_table_source(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return suffix_of(source) in _TABLES and not is_live(source) and not Path(source).is_dir()
+    return is_table(source)
+
+
+def open_source(
+    source: Any, reading: Reading = Reading(), first: int = 0, model: Model | None = None
+) -> Source:
     """Open a video, folder, picture, camera, stream, array, or an iterable of arrays, paths or `Frame`s.
 
-    `first` is the frame number at which a resumed run continues.
+    `first` is the frame number at which a resumed run continues. With a `model`, a table is a source too.
     """
     span, fps, bit_depth, live = reading.span(first), reading.fps, reading.bit_depth, reading.live
     opened: Source
-    if is_live(source):
+    if is_table_source(source):
+        if model is None:
+            raise InputError("a table has no pictures; to learn from it or to score it, give it as the cases")
+        from lampi.sources.table import TableSource
+
+        opened = TableSource(source, model, reading, first)
+    elif reading.time or reading.sequence or reading.without:
+        raise InputError("`time`, `sequence` and `without` name columns, but the source is not a table")
+    elif is_live(source):
         from lampi.sources.feeds import Feed
 
         opened, live = Feed(source, span, bit_depth), True
@@ -38,7 +59,7 @@ def open_source(source: Any, reading: Reading = Reading(), first: int = 0) -> So
 
 def footage_of(source: Any, fps: float | None) -> Footage:
     """Find out what a table of labels or evidence needs to know about a whole source."""
-    if not isinstance(source, str | os.PathLike) or is_live(source):
+    if not isinstance(source, str | os.PathLike) or is_live(source) or is_table_source(source):
         return Footage(None, fps, len(source) if isinstance(source, list | np.ndarray) else None)
     with contextlib.closing(open_source(source, Reading(fps=fps))) as whole:
         return Footage(Path(source), whole.rate, whole.length)

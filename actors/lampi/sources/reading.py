@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from lampi.errors import InputError
+from lampi.model.values import as_names
 from lampi.sources.source import Span
 
 
@@ -25,6 +26,12 @@ class Reading:
     """How many bits of 16-bit pixels are used. By default this is found from the pixels."""
     live: bool = False
     """Play a recording at its own pace, and drop frames as a camera does."""
+    time: str | None = None
+    """The column of a table that gives each row's time, if its name does not say so."""
+    sequence: str | None = None
+    """Likewise, the column that names each row's sequence."""
+    without: tuple[str, ...] = attrs.field(default=(), converter=as_names)
+    """Further nodes whose columns in a table are labels, and not evidence."""
 
     def __attrs_post_init__(self) -> None:
         self.span()  # checks the start, end and stride

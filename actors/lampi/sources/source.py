@@ -119,6 +119,8 @@ class Source(abc.ABC):
         self.name = name
         self.length = length
         """How many frames to expect, if that is known. A video's own count may be wrong."""
+        self.notes: list[str] = []
+        """What the user should know about how it was read."""
         self._closed = threading.Event()
 
     @abc.abstractmethod

@@ -15,6 +15,7 @@ from lampi.formats import toml
 from lampi.inference.record import Slot
 from lampi.model.table import Floats
 from lampi.model.witnesses import without_discounts
+from lampi.results.events import Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
@@ -44,7 +45,7 @@ class TraceReader:
             )
             version = self._check_format()
             about = dict(self._rows("SELECT key, value FROM about"))
-            self.model = toml.loads(about["network"])
+            self.model = self.written_model = toml.loads(about["network"])
             if version == 1:  # those runs counted every frame in full
                 self.model = without_discounts(self.model)
             self.header: dict[str, Any] = {**json.loads(about["header"])}
@@ -140,6 +141,11 @@ class TraceReader:
             "SELECT * FROM events WHERE frame BETWEEN ? AND ? ORDER BY frame, rowid", first, last
         )
         return [(frame, Event(*fields)) for frame, *fields in rows]
+
+    def standing_before(self, frame: int) -> Standing | None:
+        """How the rules stood after the frame before this one."""
+        before = self.neighbour(frame, backwards=True)
+        return None if before is None else self[before].standing
 
     def thumbnail(self, frame: int) -> Thumbnail | None:
         with self._reading():

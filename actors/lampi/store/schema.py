@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import msgpack
 import numpy as np
 
 from lampi.inference.record import Propagation
 from lampi.model.table import Floats
 from lampi.model.values import Likelihood, Uncertain
+from lampi.results.events import Change, Moment, Spell, Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
 from lampi.sensing.region import Region
+from lampi.store.privacy import private
 
 APPLICATION_ID = int.from_bytes(b"LMPI")
 VERSION = 2
@@ -71,6 +74,8 @@ def pack_record(result: Result, ids: NameIds) -> bytes:
         result.outside,
         sent.waited,
         sent.silent,
+        result.standing and _plain_standing(result.standing),
+        [attrs.astuple(attrs.evolve(it, source=private(it.source))) for it in result.changes],
     ]
     packed: bytes = msgpack.packb(record, default=_plain, unicode_errors="replace")
     return packed
@@ -83,13 +88,19 @@ def unpack_result(
     frame, source, time, interpretation, advice, rule, beliefs, record = row
     fields = msgpack.unpackb(record, use_list=False, strict_map_key=False)
     messages, carried_in, carried_out, *outcome, elapsed, target, values, findings, outside = fields[:12]
+    waited, silent, standing, changes = fields[12:] or ((), (), None, ())  # version 1 lacks these
+    log_evidence, impossible, chosen, scores = outcome
     propagation = Propagation(
         unpack_floats(beliefs),
         unpack_floats(messages),
         None if carried_in is None else unpack_floats(carried_in),
         unpack_floats(carried_out),
-        *outcome,
-        *fields[12:],  # which version 1 lacks
+        log_evidence,
+        impossible,
+        chosen,
+        scores,
+        waited,
+        silent,
     )
     return Result(
         frame=frame,
@@ -106,7 +117,22 @@ def unpack_result(
         elapsed=elapsed,
         propagation=propagation,
         events=events,
+        changes=tuple(Change(*change) for change in changes),
+        standing=standing and _rich_standing(*standing),
     )
+
+
+def _plain_standing(standing: Standing) -> list[Any]:
+    def plain(moment: Moment | None) -> object:
+        return moment and (moment.frame, moment.time, private(moment.source))
+
+    spells = {at: (plain(it.since), plain(it.lapsed), it.in_force) for at, it in standing.spells.items()}
+    return [plain(standing.now), spells, standing.rule, plain(standing.since)]
+
+
+def _rich_standing(now: Any, spells: Mapping[int, Any], rule: int | None, since: Any) -> Standing:
+    read = {at: Spell(Moment(*it[0]), it[1] and Moment(*it[1]), it[2]) for at, it in spells.items()}
+    return Standing(Moment(*now), read, rule, Moment(*since))
 
 
 def _plain(value: object) -> object:

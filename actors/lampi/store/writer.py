@@ -21,7 +21,7 @@ from lampi.results.result import Result
 from lampi.sensing.event import Event
 from lampi.store.privacy import private, private_json
 from lampi.store.reader import TraceReader
-from lampi.store.schema import APPLICATION_ID, SCHEMA, NameIds, pack_floats, pack_record
+from lampi.store.schema import APPLICATION_ID, SCHEMA, VERSION, NameIds, pack_floats, pack_record
 from lampi.store.thumbnail import pack_thumbnail
 
 if TYPE_CHECKING:
@@ -147,6 +147,7 @@ class TraceWriter:
         batch["names"] = list(enumerate(list(self._ids)))[self._names_stored :]
         with self._database:
             if self._reopening:
+                self._database.execute(f"PRAGMA user_version = {VERSION}")
                 self._database.execute("DELETE FROM about WHERE key = 'summary'")
                 self._database.execute(
                     "DELETE FROM events WHERE frame > (SELECT ifnull(max(frame), -1) FROM frames)"
@@ -187,6 +188,11 @@ def _check_resumable(path: Path, about: Mapping[str, str]) -> None:
         old, new = json.loads(_json(trace.header)), json.loads(about["header"])
         changed = [key for key in old | new if old.get(key) != new.get(key)]
         if toml.dumps(trace.model) != about["network"]:
+            if toml.dumps(trace.written_model) == about["network"]:
+                raise InputError(
+                    f"cannot resume {os.fspath(path)}: it is from an earlier lampi, which counted the "
+                    "evidence of every frame in full; run the source again, with a new trace"
+                )
             changed.insert(0, "network")
         elif _slots_json(trace.slots) != about["slots"]:
             changed.append("order of messages")

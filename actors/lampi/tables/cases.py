@@ -40,7 +40,7 @@ class Cases(Mapping[str, NDArray[np.object_]]):
     likelihoods: Mapping[str, Floats] = attrs.field(factory=dict)
     """Soft evidence, with one row per case. If a case also has a code, its other states are ruled out."""
     numbers: Mapping[str, Floats] = attrs.field(factory=dict)
-    """The measurements of nodes with bins. They are kept so that the bins can be learned anew."""
+    """The measurements of nodes with bins or scores. They are kept so that those can be learned anew."""
     spreads: Mapping[str, Floats] = attrs.field(factory=dict)
     """The standard deviations of the measurements that are uncertain."""
 
@@ -49,9 +49,13 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         """Make one column from values that `Node.finding` takes. `binned` then codes its measurements."""
         count, name = len(evidence), node.name
         codes, (measured, spreads) = np.full(count, MISSING, np.int16), np.full((2, count), np.nan)
+        if node.scores:
+            measured = np.full((count, len(node.scores.names)), np.nan)
         soft = {}
         for row, value in enumerate(evidence):
-            if node.bins is not None and isinstance(value, float | numbers.Real):
+            if node.scores and not isinstance(value, str | None):
+                measured[row] = node.score_vector(value)
+            elif node.bins is not None and isinstance(value, float | numbers.Real):
                 measured[row] = value
             elif node.bins is not None and isinstance(value, Uncertain):
                 measured[row], spreads[row] = value.value, value.spread
@@ -128,10 +132,12 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         return Cases(count, self.states, **arrays)
 
     def binned(self, nodes: Mapping[str, Node]) -> "Cases":
-        """Put each measurement through its node's bins, if they have edges."""
+        """Put each measurement through its node's bins or weights, if it has them yet."""
         states, codes, likelihoods = dict(self.states), dict(self.codes), dict(self.likelihoods)
         for name, measured in self.numbers.items():
             node = nodes.get(name)
+            if node and node.scores and node.scores.can_read(measured, len(node.states)):
+                likelihoods[name] = node.scores.likelihoods(measured, len(node.states))
             if node is None or not isinstance(node.bins, Bins):
                 continue
             states[name] = node.states

@@ -26,8 +26,10 @@ _THOUSANDS_SPACE = re.compile(
 
 
 def read_cell(node: Node, cell: Any) -> Any:
-    """Check a cell, and return it as evidence: a state's name, a measurement, a likelihood or None."""
+    """Check a cell, and return a state's name, a measurement, scores, a likelihood or None."""
     cell = plain_value(cell)
+    if node.scores and not (cell is None or (isinstance(cell, str) and matching(cell, node.states))):
+        return node.score_vector(number(cell) if isinstance(cell, str) else cell).tolist()
     if isinstance(cell, str):
         cell = cell if cell in node.states else _read_text(node, cell.strip())
     if node.bins is not None and isinstance(cell, float | Uncertain | numbers.Real):

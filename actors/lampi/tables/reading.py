@@ -8,19 +8,42 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi.errors import InputError, UnknownName, unknown
+from lampi.errors import InputError, unknown
 from lampi.formats.files import is_evidence_file, read_evidence
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.sharing import nodes_and_copies
 from lampi.model.table import Floats
-from lampi.tables.cases import MISSING, Cases
+from lampi.tables.cases import MISSING, Cases, Ints
 from lampi.tables.cells import cell_text, read_cell
 from lampi.tables.columns import cells, is_table, named_cells, named_columns, plain
 from lampi.tables.distinct import distinct
-from lampi.tables.headers import by_name, refuse_misspelt, renamings
+from lampi.tables.headers import by_name, renamings
+from lampi.tables.node_columns import as_numbers, expected_columns, node_columns, refuse_only_strays
 from lampi.tables.places import names_a_place
 from lampi.tables.tabular import read_chunks
+
+
+@attrs.frozen
+class HeldTable:
+    """A table that has been read into memory, so that its columns can be taken one after another."""
+
+    chunks: list[Mapping[str, Any]]
+    path: str = ""
+
+
+def held(given: Any, model: Model) -> Any:
+    """Read a file, a pipe or an iterator only once. Cases that are not in columns are left as they are."""
+    path = _path_of(given)
+    if isinstance(given, Cases | HeldTable) or (path and is_evidence_file(path)):
+        return given
+    return HeldTable(list(chunks_of(given, expected_columns(model))), path)
+
+
+def _path_of(given: Any) -> str:
+    if isinstance(given, HeldTable):
+        return given.path
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else ""
 
 
 def read_cases(given: Any, model: Model) -> Cases:
@@ -32,28 +55,27 @@ def read_cases(given: Any, model: Model) -> Cases:
     return Cases.joined(read_in_parts(given, model))
 
 
+def read_findings_of_cases(given: Any, model: Model) -> Cases:
+    """Like `read_cases`, but for inference: a measurement that its node cannot read yet is refused."""
+    cases = read_cases(given, model)
+    for name, numbers in cases.numbers.items():
+        model.split.nodes[name].check_ready(numbers)
+    return cases
+
+
 def read_in_parts(given: Any, model: Model) -> Iterator[Cases]:
     """Like `read_cases`, but a file comes in pieces, so that memory does not grow with its length."""
-    nodes, before = nodes_and_copies(model), 0
-    where = f"{os.fspath(given)}: " if isinstance(given, str | os.PathLike) else ""
-    if where and is_evidence_file(given):
-        given = read_evidence(given, model)
-    for columns in [given] if isinstance(given, Cases) else chunks_of(given, nodes):
+    path = _path_of(given)
+    if path and is_evidence_file(path):
+        given = read_evidence(path, model)
+    before = 0
+    for columns in [given] if isinstance(given, Cases) else chunks_of(given, expected_columns(model)):
         try:
-            part = _read_columns(columns, nodes, before).rekeyed(model.for_copies)
+            part = _read_columns(columns, model, before).rekeyed(model.for_copies)
         except InputError as error:
-            raise type(error)(f"{where}{error}") from None
+            raise type(error)(f"{path}: {error}" if path else str(error)) from None
         before += part.count
         yield part
-
-
-def read_each_case(given: Any, model: Model) -> Iterator[dict[str, Any]]:
-    """Yield the evidence in each row of a table. Columns are left out as they are by `read_cases`."""
-    nodes = nodes_and_copies(model)
-    for chunk in chunks_of(given, nodes):
-        columns = _node_columns(chunk, nodes)
-        for row in zip(*map(cells, columns.values()), strict=True):
-            yield {name: read_cell(nodes[name], cell) for name, cell in zip(columns, row, strict=True)}
 
 
 def read_rows(given: Any, expected: Collection[str] = ()) -> list[dict[str, Any]]:
@@ -77,24 +99,45 @@ def read_rows(given: Any, expected: Collection[str] = ()) -> list[dict[str, Any]
     return kept
 
 
-def unused_columns(given: Any, model: Model, used: Collection[str]) -> list[str]:
-    """Name the columns of cases that are neither a node's nor `used`. A stream cannot be read again."""
+def header_of(given: Any, model: Model) -> list[str]:
+    """Name the columns of cases. It is empty for a stream, which could not be read again."""
     is_file = isinstance(given, str | os.PathLike)
     if isinstance(given, Iterator) or (is_file and (is_evidence_file(given) or not os.path.isfile(given))):  # noqa: PTH113
         return []
-    expected = {*nodes_and_copies(model), *used}
-    names = next(iter(chunks_of(given, expected)), {})
+    if isinstance(given, Cases):
+        return list(given)
+    return list(next(iter(chunks_of(given, expected_columns(model))), {}))
+
+
+def other_columns(given: Any, model: Model, used: Collection[str] = ()) -> list[str]:
+    """Name the columns of cases that no node reads, and that are not `used`."""
+    names, expected = header_of(given, model), {*expected_columns(model), *used}
     renamed = renamings(names, expected)
     return [name for name in names if name and renamed.get(name, name) not in expected]
 
 
-def text_column(given: Any, name: str) -> list[str]:
-    """Read a column that is not a node's, such as the sequence of each case."""
-    texts: list[str] = []
+def row_count(given: Any, model: Model) -> int:
+    return sum(len(next(iter(chunk.values()))) for chunk in chunks_of(given, expected_columns(model)))
+
+
+def coded_column(given: Any, name: str) -> tuple[list[str], Ints]:
+    """Read a column that is not a node's: its different texts, and the position of each row's among them."""
+    places: dict[str, int] = {}
+    pieces = []
     for _, column in pieces_of_column(given, name):
         values, positions = distinct(column)
-        texts += map(list(map(cell_text, values)).__getitem__, positions)
-    return texts
+        own = [places.setdefault(cell_text(value), len(places)) for value in values]
+        pieces.append(np.array(own, np.int32)[positions])
+    return list(places), np.concatenate(pieces)
+
+
+def text_column(given: Any, name: str) -> list[str]:
+    texts, codes = coded_column(given, name)
+    return np.array(texts, object)[codes].tolist()
+
+
+def read_numbers(given: Any, name: str) -> Floats:
+    return np.concatenate([as_numbers(column, own) for own, column in pieces_of_column(given, name)])
 
 
 def pieces_of_column(given: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -110,6 +153,8 @@ def chunks_of(given: Any, expected: Collection[str]) -> Iterable[Mapping[str, An
     """Return the raw columns by name: several times over for a long file, and once for anything else."""
     if isinstance(given, str | os.PathLike):
         return read_chunks(given, expected)
+    if isinstance(given, HeldTable):
+        return given.chunks
     if is_table(given):
         columns = named_columns(given)
     else:
@@ -138,28 +183,16 @@ def _listed_rows(given: Any) -> list[Mapping[str, Any]]:
     return rows
 
 
-def _node_columns(columns: Mapping[str, Any], nodes: Mapping[str, Node]) -> dict[str, Any]:
-    renamed = renamings(columns, nodes)
-    columns = {renamed.get(name, name): column for name, column in columns.items()}
-    refuse_misspelt(columns, nodes)
-    return {name: columns[name] for name in _named_after_nodes(columns, nodes)}
-
-
-def _named_after_nodes(columns: Collection[str], nodes: Mapping[str, Node]) -> list[str]:
-    names = [name for name in columns if name in nodes]
-    if not names and (stray := next(filter(None, columns), None)):
-        raise UnknownName(f"no column is named after a node: {unknown('node', stray, nodes)}")
-    return names
-
-
-def _read_columns(columns: Mapping[str, Any], nodes: Mapping[str, Node], before: int) -> Cases:
+def _read_columns(columns: Mapping[str, Any], model: Model, before: int) -> Cases:
     """`before` is the number of cases in earlier pieces of the same table."""
+    nodes = nodes_and_copies(model)
     if isinstance(columns, Cases):
-        names = _named_after_nodes(columns, nodes)
+        refuse_only_strays(columns, nodes)
+        names = [name for name in columns if name in nodes]
         if all(columns.states[name] == nodes[name].states for name in names):
             return columns.columns(set(names))
         columns = {name: columns[name] for name in names}
-    used = {name: plain(column) for name, column in _node_columns(columns, nodes).items()}
+    used = {name: plain(column) for name, column in node_columns(columns, model).items()}
     lengths = {len(column): name for name, column in (used or columns).items()}
     if len(lengths) > 1:
         found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
@@ -177,6 +210,8 @@ def _read_column(node: Node, column: Any, before: int) -> Cases:
     if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
         count, name = len(column), node.name
         blank = Cases(count, {name: node.states}, {name: np.full(count, MISSING, np.int16)})
+        if node.scores:
+            return attrs.evolve(blank, numbers={name: _checked_scores(node, column, before)})
         if column.ndim > 1:
             return attrs.evolve(blank, likelihoods={name: _checked_likelihoods(node, column)})
         if node.bins is not None:
@@ -190,6 +225,17 @@ def _read_column(node: Node, column: Any, before: int) -> Cases:
                 raise type(error)(f"case {before + rows[0] + 1}: {error}") from None
             values[at] = None  # a category that no row has
     return Cases.of_column(node, values).rows(positions)
+
+
+def _checked_scores(node: Node, column: NDArray[Any], before: int) -> Floats:
+    rows = (column if column.ndim > 1 else column[:, None]).astype(np.float64)
+    doubtful = np.flatnonzero(~(np.isfinite(rows).all(axis=1) | np.isnan(rows).all(axis=1)))
+    for row in [*doubtful[:1], *range(len(rows))[:1]]:  # the first row shows whether the count is right
+        try:
+            node.score_vector(rows[row])
+        except InputError as error:
+            raise InputError(f"case {before + row + 1}: {error}") from None
+    return rows
 
 
 def _checked_likelihoods(node: Node, column: NDArray[Any]) -> Floats:

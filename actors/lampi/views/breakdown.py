@@ -8,9 +8,10 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from lampi.errors import listed
 from lampi.explain.weights import Breakdown, Contribution
 from lampi.results.layout import name_under
-from lampi.results.wording import believed, counted, listed, signed
+from lampi.results.wording import believed, counted, signed
 from lampi.views.text import AGAINST, FOR, TROUBLE, fitted, text
 
 _MOST_TERMS = 14

@@ -7,8 +7,9 @@ import attrs
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 
+from lampi.errors import listed
 from lampi.explain.diff import Difference, Gap
-from lampi.results.wording import chance, counted, listed, spoken
+from lampi.results.wording import chance, counted, spoken
 from lampi.views.text import TROUBLE, text
 
 _MOST_ROWS = 10
