@@ -1,7 +1,7 @@
 """Fitting what time does to evidence, so that the beliefs of a run come true as often as they claim.
 
 Counting gives each link its rates, but takes every frame for a fresh witness. Here the witnesses' renewal
-times, a factor on the rates and the links' trust are chosen for the log loss of the filtered belief.
+times, factors on the rates and the links' trust are chosen for the log loss of the filtered belief.
 """
 
 import math
@@ -10,109 +10,143 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
-from lampi.inference.sequence import SolvedSequence
+from lampi.inference.sequence import FrameTable, SolvedSequence
 from lampi.inference.temporal import solved
 from lampi.learning import scores
 from lampi.learning.transitions import with_rates
 from lampi.model.model import Model
+from lampi.model.node import Node
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints
 
 FEWEST_CHANGES = 3
 """With fewer changes of state than this, the labels cannot show how a belief should move."""
 
-_STEADINESS = 0.03
-"""Many settings are about equally true. This trades 0.3% of the loss for 10% less movement of the belief."""
-_PULL = 0.1
+_STEADINESS = 0.04
+"""Many settings are about equally true. This trades 0.4% of the loss for 10% less movement of the belief."""
+_PULL_TO_START = 0.1
 """Draws the logarithm of each setting toward its starting value, less so the more changes are labelled."""
+_PULL_TOGETHER = 0.03
+"""Draws the witnesses' renewal times together, and the states' factors. What sets one apart in a few videos
+seldom holds in the next, however long those videos are."""
+_IMAGINED_CHANGES = 3
+"""Per pair of states. They even out the rates, since few of the possible changes are seen often."""
 _NEGLIGIBLE_LOSS = 0.01
 _LEAST_TRUST = 0.05
 _MOST_NUMBERS = 2**20  # frames times witnesses times states; a longer table is sampled in stretches
 _STRETCH = 1000
+_MOST_STATES_APART = 4  # more states than this share one factor on their rates
 
 
 def calibrated(
-    tree: Model, evidence: Cases, elapsed: Floats, truths: Mapping[str, Ints], changes: int
+    tree: Model, evidence: Cases, elapsed: Floats, truths: Mapping[str, Ints], changes: Mapping[str, int]
 ) -> Model:
     """`truths` are the labels, -1 where missing, of the linked nodes to calibrate, which all have rates."""
     from scipy.optimize import minimize
 
     frames = _sampled(tree, evidence)
     elapsed = np.where(np.diff(frames, prepend=-2) == 1, elapsed[frames], np.nan)
-    truths = {name: truth[frames] for name, truth in truths.items()}
-    table, follows = solved(tree, evidence.rows(frames), elapsed)[0].table, ~np.isnan(elapsed[1:])
-    # A renewal time below the usual gap makes no difference here, but would at a higher frame rate.
-    gaps = {
-        witness.name: float(np.median(waits))
-        for at, witness in enumerate(table.witnesses)
-        if not truths.keys().isdisjoint(witness.about)
-        if len(
-            waits := table.waited(at)[
-                table.spoke(at) & (table.waited(at) > 0) & (table.waited(at) < math.inf)
-            ]
-        )
-    }
+    table = solved(tree, evidence.rows(frames), elapsed)[0].table
+    rates = {name: _evened(tree.nodes[name], changes[name]) for name in truths}
+    search = _Search(tree, table, {name: truth[frames] for name, truth in truths.items()}, rates)
+    start, pull = search.start, _PULL_TO_START / sum(changes.values())
+    best = minimize(
+        lambda settings: search.cost(settings) + pull * ((settings - start) ** 2).sum(),
+        start,
+        bounds=search.bounds,
+        method="L-BFGS-B",
+        options={"ftol": 1e-4, "eps": 1e-5, "maxiter": 40},
+    )
+    return search.finished(best.x)
 
-    def trial(settings: Floats) -> Model:
-        values, nodes = iter(np.exp(settings).tolist()), dict(tree.nodes)
-        for name, gap in gaps.items():
-            nodes[name] = nodes[name].replace(renewal=gap * next(values))
-        for name in truths:
-            link = nodes[name].link
-            assert link is not None and link.rates is not None
-            nodes[name] = with_rates(nodes[name], link.rates * next(values))
+
+class _Search:
+    """The settings are logarithms: of each renewal time over the usual gap, and of the factors on the rates."""
+
+    def __init__(
+        self, tree: Model, table: FrameTable, truths: Mapping[str, Ints], rates: Mapping[str, Floats]
+    ) -> None:
+        self._tree, self._table, self._truths, self._rates = tree, table, truths, rates
+        self._follows, self._gaps = ~np.isnan(table.elapsed[1:]), {}
+        for at, witness in enumerate(table.witnesses):
+            waits = table.waited(at)[table.spoke(at)]
+            waits = waits[(waits > 0) & (waits < math.inf)]
+            if len(waits) and not truths.keys().isdisjoint(witness.about):
+                self._gaps[witness.name] = float(np.median(waits))
+        states = (len(tree.nodes[name].states) for name in truths)
+        factors = [count if count <= _MOST_STATES_APART else 1 for count in states]
+        self._splits = np.cumsum([len(self._gaps), *factors])[:-1]
+        self.start = np.array([math.log(2)] * len(self._gaps) + [0.0] * sum(factors))
+        # A renewal time below the usual gap makes no difference here, but would at a higher frame rate.
+        self.bounds = [(0.0, 10.0)] * len(self._gaps) + [(-3.0, 4.0)] * sum(factors)
+
+    def cost(self, settings: Floats) -> float:
+        sequence, total = SolvedSequence(self._network(settings), self._table), 0.0
+        for name in self._truths:
+            movement = (self._follows @ np.abs(np.diff(sequence.carried_belief(name, False), axis=0))).sum()
+            total += math.log(self._trust(sequence, name, smoothed=False)[1] + _NEGLIGIBLE_LOSS)
+            total += _STEADINESS * math.log1p(movement)
+        # The logarithm lets a setting go far if it gains enough.
+        groups = (group for group in np.split(settings, self._splits) if len(group))
+        return total + _PULL_TOGETHER * sum(np.log1p((group - group.mean()) ** 2).sum() for group in groups)
+
+    def finished(self, settings: Floats) -> Model:
+        """The network with these settings, and with the best trust for them."""
+        tree = self._network(settings)
+        sequence, nodes = SolvedSequence(tree, self._table), dict(tree.nodes)
+        for name in self._gaps:
+            nodes[name] = nodes[name].replace(renewal=float(f"{nodes[name].renewal:.4g}"))
+        for name in self._truths:
+            trust, later = (round(self._trust(sequence, name, smoothed)[0], 3) for smoothed in (False, True))
+            if link := nodes[name].link:
+                nodes[name] = nodes[name].replace(link=attrs.evolve(link, trust=trust, smoothed_trust=later))
         return tree.replace(nodes=nodes)
 
-    def trusted(sequence: SolvedSequence, name: str, smoothed: bool) -> tuple[float, float]:
+    def _network(self, settings: Floats) -> Model:
+        (renewals, *factors), nodes = np.split(np.exp(settings), self._splits), dict(self._tree.nodes)
+        for (name, gap), gaps in zip(self._gaps.items(), renewals.tolist(), strict=True):
+            nodes[name] = nodes[name].replace(renewal=gap * gaps)
+        for (name, rates), factor in zip(self._rates.items(), factors, strict=True):
+            nodes[name] = with_rates(nodes[name], rates * factor[:, None])
+        return self._tree.replace(nodes=nodes)
+
+    def _trust(self, sequence: SolvedSequence, name: str, smoothed: bool) -> tuple[float, float]:
         """The best trust for a node, and the log loss with it."""
-        known = (truths[name] >= 0) & ~table.alone(smoothed)
-        belief = sequence.carried_belief(name, smoothed)[known]
-        return _best_trust(belief, tree.nodes[name].usual_belief, truths[name][known])
+        truth = self._truths[name]
+        known = np.flatnonzero((truth >= 0) & ~self._table.alone(smoothed))
+        belief = sequence.carried_belief(name, smoothed).take(known, axis=0)
+        return _best_trust(belief, self._tree.nodes[name].usual_belief, truth[known])
 
-    start = np.array([math.log(2)] * len(gaps) + [0.0] * len(truths))
 
-    def cost(settings: Floats) -> float:
-        sequence, total = SolvedSequence(trial(settings), table), 0.0
-        for name in truths:
-            movement = (follows @ np.abs(np.diff(sequence.carried_belief(name, False), axis=0))).sum()
-            total += math.log(
-                trusted(sequence, name, False)[1] + _NEGLIGIBLE_LOSS
-            ) + _STEADINESS * math.log1p(movement)
-        return total + _PULL / changes * float(((settings - start) ** 2).sum())
-
-    bounds = [(0.0, 10.0)] * len(gaps) + [(-3.0, 4.0)] * len(truths)
-    best = minimize(
-        cost, start, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-4, "eps": 1e-5, "maxiter": 40}
+def _evened(node: Node, changes: int) -> Floats:
+    """The node's rates, drawn toward those of a node that changes as often but forgets where it was."""
+    assert node.link is not None and node.link.rates is not None
+    size = len(node.states)
+    others = 1 - np.eye(size)
+    rates, forgetful = node.link.rates * others, node.table[..., None, :] * others
+    flows = [(node.table[..., None] * each).sum(axis=(-2, -1), keepdims=True) for each in (rates, forgetful)]
+    imagined = _IMAGINED_CHANGES * size * (size - 1)
+    return (changes * rates + imagined * forgetful * flows[0] / flows[1].clip(min=1e-300)) / (
+        changes + imagined
     )
-    tree = trial(best.x)
-    sequence, nodes = SolvedSequence(tree, table), dict(tree.nodes)
-    for name in gaps:
-        nodes[name] = nodes[name].replace(renewal=float(f"{nodes[name].renewal:.4g}"))
-    for name in truths:
-        trust, smoothed_trust = (round(trusted(sequence, name, smoothed)[0], 3) for smoothed in (False, True))
-        if link := nodes[name].link:
-            nodes[name] = nodes[name].replace(
-                link=attrs.evolve(link, trust=trust, smoothed_trust=smoothed_trust)
-            )
-    return tree.replace(nodes=nodes)
 
 
 def _best_trust(beliefs: Floats, usual: Floats, truth: Ints) -> tuple[float, float]:
     """The log loss is convex in the trust, so a few of Newton's steps find its least value."""
     if not len(truth):
         return 1.0, 0.0
-    distance = np.ascontiguousarray(np.log(beliefs.clip(min=scores.LEAST_BELIEF) / usual).T)
+    distance = np.log(np.ascontiguousarray(beliefs.T).clip(min=scores.LEAST_BELIEF) / usual[:, None])
     of_truth, trust = distance[truth, np.arange(len(truth))].mean(), 1.0
     for _ in range(20):
         weights = np.exp(trust * distance) * usual[:, None]
         totals = weights.sum(axis=0)
-        loss = np.log(totals).mean() - trust * of_truth - np.log(usual)[truth].mean()
-        mean, square = ((weights * distance**power).sum(axis=0) / totals for power in (1, 2))
-        step = (of_truth - mean.mean()) / max((square - mean**2).mean(), 1e-12)
+        mean = (weighted := weights * distance).sum(axis=0) / totals
+        variance = (weighted * distance).sum(axis=0) / totals - mean**2
+        step = (of_truth - mean.mean()) / max(variance.mean(), 1e-12)
         trust, before = min(max(trust + step, trust / 2, _LEAST_TRUST), 1.0), trust
         if abs(trust - before) < 1e-4:
             break
-    return float(trust), float(loss)
+    return float(trust), float(np.log(totals).mean() - before * of_truth - np.log(usual)[truth].mean())
 
 
 def _sampled(tree: Model, evidence: Cases) -> Ints:

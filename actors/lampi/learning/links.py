@@ -49,10 +49,8 @@ def learn_links(earlier: Model, fit: Fit, data: Dataset, options: LearningOption
             seen |= {name: attrs.evolve(seen[name], inferred=unlabelled[name]) for name in sparse}
         scored = [name for name in members if name in seen and seen[name].changes >= FEWEST_CHANGES]
         if scored and has_evidence:
-            truths, changes = (
-                {name: frames.code(name) for name in scored},
-                sum(seen[n].changes for n in scored),
-            )
+            truths = {name: frames.code(name) for name in scored}
+            changes = {name: seen[name].changes for name in scored}
             tree = calibrated(tree, evidence.columns(tree.nodes), data.elapsed, truths, changes)
             seen |= {n: attrs.evolve(seen[n], calibrated=data.frames - unlabelled[n]) for n in scored}
         nodes |= tree.nodes
