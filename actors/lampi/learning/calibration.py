@@ -1,7 +1,7 @@
 """Fitting what time does to evidence, so that the beliefs of a run come true as often as they claim.
 
 Counting gives each link its rates, but takes every frame for a fresh witness. Here the witnesses' renewal
-times, factors on the rates and the links' trust are chosen for the log loss of the filtered belief.
+times, a factor on the rates and the links' trust are chosen for the log loss of the filtered belief.
 """
 
 import math
@@ -22,20 +22,17 @@ from lampi.tables.cases import Cases, Ints
 FEWEST_CHANGES = 3
 """With fewer changes of state than this, the labels cannot show how a belief should move."""
 
-_STEADINESS = 0.04
-"""Many settings are about equally true. This trades 0.4% of the loss for 10% less movement of the belief."""
 _PULL_TO_START = 0.1
 """Draws the logarithm of each setting toward its starting value, less so the more changes are labelled."""
 _PULL_TOGETHER = 0.03
-"""Draws the witnesses' renewal times together, and the states' factors. What sets one apart in a few videos
-seldom holds in the next, however long those videos are."""
+"""Draws the witnesses' renewal times together. What sets one apart in a few videos seldom holds in the next,
+however long those videos are."""
 _IMAGINED_CHANGES = 3
 """Per pair of states. They even out the rates, since few of the possible changes are seen often."""
 _NEGLIGIBLE_LOSS = 0.01
 _LEAST_TRUST = 0.05
 _MOST_NUMBERS = 2**20  # frames times witnesses times states; a longer table is sampled in stretches
 _STRETCH = 1000
-_MOST_STATES_APART = 4  # more states than this share one factor on their rates
 
 
 def calibrated(
@@ -61,34 +58,28 @@ def calibrated(
 
 
 class _Search:
-    """The settings are logarithms: of each renewal time over the usual gap, and of the factors on the rates."""
+    """The settings are logarithms: of each renewal time over the usual gap, then of each link's factor."""
 
     def __init__(
         self, tree: Model, table: FrameTable, truths: Mapping[str, Ints], rates: Mapping[str, Floats]
     ) -> None:
         self._tree, self._table, self._truths, self._rates = tree, table, truths, rates
-        self._follows, self._gaps = ~np.isnan(table.elapsed[1:]), {}
+        self._gaps: dict[str, float] = {}
         for at, witness in enumerate(table.witnesses):
             waits = table.waited(at)[table.spoke(at)]
             waits = waits[(waits > 0) & (waits < math.inf)]
             if len(waits) and not truths.keys().isdisjoint(witness.about):
                 self._gaps[witness.name] = float(np.median(waits))
-        states = (len(tree.nodes[name].states) for name in truths)
-        factors = [count if count <= _MOST_STATES_APART else 1 for count in states]
-        self._splits = np.cumsum([len(self._gaps), *factors])[:-1]
-        self.start = np.array([math.log(2)] * len(self._gaps) + [0.0] * sum(factors))
+        self.start = np.array([math.log(2)] * len(self._gaps) + [0.0] * len(truths))
         # A renewal time below the usual gap makes no difference here, but would at a higher frame rate.
-        self.bounds = [(0.0, 10.0)] * len(self._gaps) + [(-3.0, 4.0)] * sum(factors)
+        self.bounds = [(0.0, 10.0)] * len(self._gaps) + [(-3.0, 4.0)] * len(truths)
 
     def cost(self, settings: Floats) -> float:
-        sequence, total = SolvedSequence(self._network(settings), self._table), 0.0
-        for name in self._truths:
-            movement = (self._follows @ np.abs(np.diff(sequence.carried_belief(name, False), axis=0))).sum()
-            total += math.log(self._trust(sequence, name, smoothed=False)[1] + _NEGLIGIBLE_LOSS)
-            total += _STEADINESS * math.log1p(movement)
-        # The logarithm lets a setting go far if it gains enough.
-        groups = (group for group in np.split(settings, self._splits) if len(group))
-        return total + _PULL_TOGETHER * sum(np.log1p((group - group.mean()) ** 2).sum() for group in groups)
+        sequence, renewals = SolvedSequence(self._network(settings), self._table), settings[: len(self._gaps)]
+        losses = (self._trust(sequence, name, smoothed=False)[1] for name in self._truths)
+        # The logarithm lets a witness go far from the others if that gains enough.
+        apart = np.log1p((renewals - renewals.sum() / max(len(renewals), 1)) ** 2).sum()
+        return sum(math.log(loss + _NEGLIGIBLE_LOSS) for loss in losses) + _PULL_TOGETHER * apart
 
     def finished(self, settings: Floats) -> Model:
         """The network with these settings, and with the best trust for them."""
@@ -103,11 +94,11 @@ class _Search:
         return tree.replace(nodes=nodes)
 
     def _network(self, settings: Floats) -> Model:
-        (renewals, *factors), nodes = np.split(np.exp(settings), self._splits), dict(self._tree.nodes)
-        for (name, gap), gaps in zip(self._gaps.items(), renewals.tolist(), strict=True):
-            nodes[name] = nodes[name].replace(renewal=gap * gaps)
-        for (name, rates), factor in zip(self._rates.items(), factors, strict=True):
-            nodes[name] = with_rates(nodes[name], rates * factor[:, None])
+        values, nodes = iter(np.exp(settings).tolist()), dict(self._tree.nodes)
+        for name, gap in self._gaps.items():
+            nodes[name] = nodes[name].replace(renewal=gap * next(values))
+        for name, rates in self._rates.items():
+            nodes[name] = with_rates(nodes[name], rates * next(values))
         return self._tree.replace(nodes=nodes)
 
     def _trust(self, sequence: SolvedSequence, name: str, smoothed: bool) -> tuple[float, float]:
