@@ -10,6 +10,7 @@ from lampi.explain import hindsight
 from lampi.explain.conflict import CONFLICT, overall_conflict
 from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode, episodes
+from lampi.explain.event_story import event_at, told
 from lampi.explain.messages import RecordedMessage, sent_messages
 from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, weigh
@@ -17,6 +18,8 @@ from lampi.explain.whatif import EditableFrame
 from lampi.explain.why import why_believed, why_changed
 from lampi.export.exporting import ExportOptions, export
 from lampi.files import StrPath
+from lampi.results.advice import changes_in
+from lampi.results.events import Change
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 from lampi.views.printable import PrintableDifference, PrintableSensitivity, PrintableWhy
@@ -79,6 +82,19 @@ class Trace(TraceReader):
         new = weigh(self.layout, self.slots, results[1], node, state, against, depth)
         old = weigh(other.layout, other.slots, results[0], new.node, new.state, new.against, depth, new)
         return PrintableWhy.of(why_changed(self.model, results, (old, new), names))
+
+    def why_event(self, frame: int, *, depth: int = USUAL_DEPTH) -> PrintableWhy:
+        """Explain the event that holds this frame: its start, its end, and the belief that announced it."""
+        story = event_at(self, frame)
+        rule = self.model.rules[story.start.rule]
+        node, state = next((test.belief for test in rule.when if test.belief), (None, None))
+        why = self.why(story.announced, *(rule.claim or (node, state)), depth=depth)
+        then = f"In frame {why.frame}, {why.sentences[0]}"
+        return attrs.evolve(why, sentences=(*told(self, story), then, *why.sentences[1:]))
+
+    def changes(self) -> Iterator[Change]:
+        """The start and the end of each event, as the run's events file has them."""
+        return changes_in(self.model, self, finished=self.summary is not None)
 
     def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
         """The result that the frame would have with these states, numbers or likelihoods.

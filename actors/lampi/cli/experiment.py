@@ -120,6 +120,12 @@ class Inputs:
         return {"sequence": self.sequence, "time": self.time, **of_cases}
 
     @property
+    def as_options(self) -> dict[str, Any]:
+        """All but the name, under the names of their options."""
+        own = attrs.asdict(self, filter=attrs.filters.exclude("name", "sources", "more_sources", "settings"))
+        return {"source": self.all_sources, "set": self.settings, **own}
+
+    @property
     def arguments(self) -> list[str]:
         """The same network as `lampi query` takes it, or the same scenario as `lampi run` does."""
         if self.cases:
@@ -148,6 +154,8 @@ class Inputs:
         if report:
             show(report, as_json)
         use = ["query" if self.cases else "run", *attrs.evolve(self, network=path).arguments]
+        if self.cases and network.model.is_linked:
+            use = ["run", str(path), "--source", "TABLE"]
         print(
             f"Wrote {path}. Use it with: lampi {shlex.join(use)}", file=sys.stderr if as_json else sys.stdout
         )

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MEBIBYTE = 2**20
 _WORKS_WITH = {
-    "--cases": {"--target", "--output", "--engine"},
+    "--cases": {"--target", "--output", "--engine", "--stills", "--smooth"},
     "--joint": {"findings", "--target", "--json"},
     "--most-probable": {"findings", "--json"},
     "--estimate": {"findings", "--target", "--json"},
@@ -42,6 +42,12 @@ def query(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The table to write for --cases. Default: CSV, printed.")
     ] = None,
+    stills: Annotated[
+        bool, Option("--stills", help="Treat the cases as unrelated, despite their times.")
+    ] = False,
+    smooth: Annotated[
+        bool, Option("--smooth", help="Let each case's beliefs use the later cases too.")
+    ] = False,
     joint: Annotated[bool, Option("--joint", help="The joint distribution of the targets.")] = False,
     most_probable: Annotated[bool, Option("--most-probable", help="The most probable explanation.")] = False,
     estimate: Annotated[
@@ -65,7 +71,7 @@ def query(
     _refuse_mixtures(
         {"--cases": cases, "--joint": joint, "--most-probable": most_probable, "--estimate": estimate}
         | {"findings": stated, "--target": target, "--output": output, "--engine": engine}
-        | {"--trace": trace, "--json": as_json}
+        | {"--trace": trace, "--json": as_json, "--stills": stills, "--smooth": smooth}
     )
     inputs = [network, names_file(network), cases, *stated]
     if output:
@@ -78,7 +84,10 @@ def query(
         check_output(trace, TRACE, overwrite, inputs)
     net, budget = load(network), memory * _MEBIBYTE
     if cases:
-        query_output.write_table(net, cases, target or None, engine or "compiled", budget, output, overwrite)
+        from lampi.cli.query_table import answers, write_table
+
+        found = answers(net, cases, target or None, engine or "compiled", budget, stills, smooth)
+        write_table(net.model, found, output, overwrite)
         return
     case = read_case(net.model, stated)
     answer: Any

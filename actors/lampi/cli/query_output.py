@@ -1,20 +1,16 @@
 """What `lampi query` prints and writes."""
 
-import contextlib
 import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lampi.errors import TooLarge
 from lampi.files import printable
 from lampi.inference.answers import Assignment, Estimate, Joint, Posterior
-from lampi.inference.evidence import Evidence, node_named, read_findings
+from lampi.inference.evidence import Evidence, read_findings
 from lampi.model.model import Model
-from lampi.network import EngineName, Network
 
 Answer = Posterior | Joint | Assignment
 
@@ -71,45 +67,6 @@ def _aligned(rows: Sequence[Sequence[str]]) -> str:
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def write_table(
-    network: Network,
-    cases: Path,
-    targets: list[str] | None,
-    engine: EngineName,
-    memory: float,
-    path: Path | None,
-    overwrite: bool,
-) -> None:
-    """Write one row per case, reading the file in pieces. An impossible case has empty beliefs."""
-    import pyarrow
-
-    from lampi.tables.joining import unused_notes
-    from lampi.tables.kinds import BELIEFS
-    from lampi.tables.reading import other_columns, read_in_parts
-    from lampi.tables.tabular import table_writer
-
-    count, impossible, writer = 0, 0, None
-    shown = printable if path is None and sys.stdout.isatty() else str
-    with contextlib.ExitStack() as stack:
-        for chunk in read_in_parts(cases, network.model):
-            found = network.query_batch(chunk, targets, engine, memory=memory)
-            columns = {
-                shown(f"P({name}={state})"): column
-                for name, beliefs in found.items()
-                for state, column in zip(node_named(network.model, name).states, beliefs.T, strict=True)
-            } | {"log_evidence": found.log_evidence}
-            empty = found.impossible
-            masked = {title: pyarrow.array(column, mask=empty) for title, column in columns.items()}
-            table = pyarrow.table({"case": np.arange(chunk.count) + count + 1, **masked, "impossible": empty})
-            writer = writer or stack.enter_context(table_writer(path, table.schema, BELIEFS, overwrite))
-            writer.write_table(table)
-            count, impossible = count + chunk.count, impossible + int(empty.sum())
-    for note in unused_notes(other_columns(cases, network.model), cases.name):
-        print(f"lampi: {printable(note)}", file=sys.stderr)
-    if impossible:
-        print(f"lampi: {impossible:,} of {count:,} cases are impossible and have no beliefs", file=sys.stderr)
 
 
 def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overwrite: bool) -> None:

@@ -57,19 +57,24 @@ def why(
     against: Annotated[str | None, Option(help="The state to weigh it against. Default: the second.")] = None,
     changed: Annotated[bool, Option("--changed", help="Explain the change since the frame before.")] = False,
     since: Annotated[int | None, Option(help="Explain the change since this frame.")] = None,
+    event: Annotated[bool, Option("--event", help="Explain the event that holds the frame.")] = False,
     depth: Annotated[int, Option(min=1, help="How many levels of the network to explain.")] = 4,
     as_json: Json = False,
 ) -> None:
-    """Explain a belief, or a change in it, down to the measured values."""
+    """Explain a belief, a change in it or an event, down to the measured values."""
     from lampi.views.why import WhyView
 
     with _open(path) as opened:
         frame = _or_last(opened, frame)
-        if changed or since is not None:
+        if event and (node or state or against or changed or since is not None):
+            raise InputError("--event chooses its own node and state, so it takes only --frame and --depth")
+        if event:
+            answer = opened.why_event(frame, depth=depth)
+        elif changed or since is not None:
             answer = opened.why_changed(frame, node, state, against, since=since, depth=depth)
         else:
             answer = opened.why(frame, node, state, against, depth=depth)
-        _print(answer if as_json else WhyView(answer, _picture(opened, frame)), as_json)
+        _print(answer if as_json else WhyView(answer, _picture(opened, answer.frame)), as_json)
 
 
 @trace.command("what-if")

@@ -1,17 +1,19 @@
 """The scores of a network, and how they are shown."""
 
-import itertools
-import shlex
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import attrs
 from rich.console import RenderableType
 
+from lampi.experiments.misses import Miss, Replay, fold_file
 from lampi.experiments.report import Report, table
+from lampi.experiments.rivals import Rival, shown
+from lampi.files import StrPath
 from lampi.learning import scores
 from lampi.model.table import Floats
+from lampi.network import Network
 from lampi.tables.cases import Ints
 
 _TITLES = {
@@ -23,18 +25,6 @@ _TITLES = {
 }
 _PLOT_WIDTH = 30
 _MOST_STATES_CONFUSED = 12
-
-
-@attrs.frozen
-class Miss:
-    """One of the cases whose true state was believed least."""
-
-    truth: str
-    belief: float
-    name: str
-    frame: int | None
-    """Its frame in its source; None for a case of a table."""
-    arguments: tuple[str, ...]
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -54,8 +44,12 @@ class Evaluation(Report):
     """A sentence that says which cases were kept together, in the folds and for the intervals."""
     worst: Sequence[Miss]
     notes: tuple[str, ...] = ()
-    replayed_as: Sequence[str] = ()
-    """The scenario or network as a command line names it."""
+    rivals: Mapping[str, Rival] = attrs.field(factory=dict)
+    """On sequences, the "network" beside each "frame alone", the best "moving average" and any "timed rules".
+    An "other network" is there if one was given."""
+    networks: Sequence[Network] = ()
+    """The network that was learned without each fold."""
+    replay: Replay = Replay()
 
     def __getitem__(self, figure: str) -> float:
         return self.figures[figure].value
@@ -69,21 +63,14 @@ class Evaluation(Report):
         """The sum of the cases' Brier scores, which for two states is equation 24."""
         return self["brier"] * len(self.truth)
 
-    def commands(self) -> list[tuple[str, str]]:
+    def commands(self) -> list[tuple[str, ...]]:
         """For each of the worst cases, shell commands that record a new trace of it and then explain it."""
-        names = (f"traces/worst-{count}.db" for count in itertools.count(1))
-        unused = (name for name in names if not Path(name).exists())
-        traces = dict(zip(dict.fromkeys(miss.arguments for miss in self.worst), unused, strict=False))
-        found = []
-        for miss in self.worst:
-            verb, stand_in, *quiet = (
-                ("query", "NETWORK") if miss.frame is None else ("run", "SCENARIO", "--quiet")
-            )
-            trace = traces[miss.arguments]
-            record = [verb, *(self.replayed_as or [stand_in]), *miss.arguments, *quiet, "--trace", trace]
-            why = ["trace", "why", trace, "--frame", str(miss.frame or 0), "--node", self.node]
-            found.append((f"lampi {shlex.join(record)}", f"lampi {shlex.join(why)}"))
-        return found
+        return self.replay.commands(self.worst, self.node)
+
+    def save_folds(self, folder: StrPath, *, overwrite: bool = False) -> None:
+        """Write the network of each fold as fold-1.toml, fold-2.toml and so on."""
+        for fold, network in enumerate(self.networks, 1):
+            network.save(fold_file(os.fspath(folder), fold), overwrite=overwrite)
 
     def as_record(self) -> dict[str, Any]:
         return {
@@ -100,6 +87,7 @@ class Evaluation(Report):
                 {"case": miss.name, "truth": miss.truth, "belief": miss.belief, "commands": commands}
                 for miss, commands in zip(self.worst, self.commands(), strict=True)
             ],
+            "rivals": {name: rival.as_record() for name, rival in self.rivals.items()},
             "notes": self.notes,
         }
 
@@ -113,6 +101,8 @@ class Evaluation(Report):
         yield f"{self.grouping}\n"
         yield table(["score", "value", "95% interval", "cases"], map(_figure_row, self.figures.items()))
         yield f"\nTotal square error {self.total_square_error:.4g}\n"
+        if self.rivals:
+            yield from shown(self.rivals)
         if len(self.states) <= _MOST_STATES_CONFUSED:
             rows = ([state, *row] for state, row in zip(self.states, self.confusion, strict=True))
             yield table(["truth", *(f"said {state}" for state in self.states)], rows)
@@ -121,14 +111,12 @@ class Evaluation(Report):
         bands = scores.calibration(self.beliefs, self.truth)
         yield table(["belief", "0".ljust(_PLOT_WIDTH - 1) + "1", "true", "cases"], map(_band_row, bands), 2)
         if self.worst:
-            yield "\nWorst cases" + (
-                " (the commands use the given tables, not a fold's)" if self.folds else ""
-            )
-        recorded = set()
-        for miss, (record, why) in zip(self.worst, self.commands(), strict=True):
+            yield "\nWorst cases"
+        printed: set[str] = set()
+        for miss, commands in zip(self.worst, self.commands(), strict=True):
             yield f"  {miss.name}: {miss.truth}, believed {miss.belief:.3g}"
-            yield from (f"    {command}" for command in (record, why) if command not in recorded)
-            recorded.add(record)
+            yield from (f"    {command}" for command in commands if command not in printed)
+            printed.update(commands)
         yield from (f"Note: {note}." for note in self.notes)
 
 

@@ -1,23 +1,37 @@
 """Scoring a network against labels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.experiments.score_report import Evaluation, Miss
+from lampi.experiments.misses import Miss, Origins, Replay
+from lampi.experiments.rivals import ALONE, AVERAGE, NETWORK, OTHER, RULES, Contest
+from lampi.experiments.score_report import Evaluation
 from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
 from lampi.learning import scores
+from lampi.learning.averages import best_moving_average
 from lampi.learning.dataset import Dataset, timing_among
 from lampi.learning.forgetting import edges_learned_from, forgotten
 from lampi.learning.options import LearningOptions
-from lampi.learning.prediction import folds_of, grouping, held_out, predicted
+from lampi.learning.prediction import (
+    Predict,
+    folds_of,
+    grouping,
+    held_out,
+    learned_without_each,
+    predicted,
+    without_time,
+)
 from lampi.learning.training import teaching_rows, train
 from lampi.model.bins import Bins
 from lampi.model.model import TARGET, Model
+from lampi.model.sharing import rejoined
 from lampi.model.table import Floats
+from lampi.network import Network
 from lampi.sensing.region import Region
 from lampi.tables.cases import Ints
 from lampi.tables.cells import number
@@ -32,61 +46,107 @@ def evaluate(
     node: str | None = None,
     folds: int | None = None,
     worst: int = 5,
+    against: Any = None,
     **options: Any,
 ) -> Evaluation:
     """Score the beliefs about a node, by default the subject, on what `lampi.observe` gave or on cases.
 
     With `folds`, each case is scored by tables that were learned without it, by the options of
-    `lampi.learn`. A network that has no tables yet is cross-validated in five folds.
+    `lampi.learn`. A network that has no tables yet is cross-validated in five folds. `against` is another
+    network, which is scored on the same cases and compared with this one.
     """
     given, timing = model_of(network), timing_among(options)
-    chosen, model = LearningOptions.of(given, options), given.split
-    scored = model.nodes[node or model.subject]
-    if folds is None and _unlearned(model, scored.name):
-        folds = FOLDS
-    if options and not folds:
-        raise InputError(
-            f"{next(iter(options))} is an option of learning, so it needs folds to cross-validate in"
-        )
+    scored = given.split.nodes[node or given.split.subject]
+    data = list(data) if against is not None and isinstance(data, Iterator) else data
     found = dataset(network, data, **timing)
+    own = _Attempt.of(given, found, scored.name, folds, options)
     truth = found.truth.code(scored.name)[found.truest(scored.name)]
-    frames = np.flatnonzero(truth >= 0)
-    if not len(frames):
-        raise InputError(f"no case has a label for {scored.name!r}; choose another node to score")
-    if folds:
-        homes = folds_of(found, scored.name, folds)
-        folds = int(homes.max()) + 1
-        start = _start_of_folds(model, found, chosen)
-        beliefs, rows = held_out(lambda part: train(start, part, chosen).model, found, scored.name, homes)
-    else:
-        beliefs, rows = predicted(model, found, scored.name)
-    grouped = grouping(found, truth >= 0)
-    beliefs, truth, rows = beliefs[frames], truth[frames], rows[frames]
+    frames, (beliefs, rows) = np.flatnonzero(truth >= 0), own.predict()
+    unit = scores.units(None if found.group is None else found.group[frames], len(frames))
+
+    contest, rivals = Contest(beliefs, truth, found.elapsed, unit), {}
+    if contest.has_sequences:
+        alone = own.predict(without_time)[0]
+        averaged, kind = best_moving_average(alone, found.elapsed, truth)
+        remark = f"The moving average is {kind}, which is the best for these very labels."
+        rivals = {ALONE: contest.scored(alone), AVERAGE: contest.scored(averaged, remark)}
+        rivals |= {RULES: ruled} if (ruled := contest.scored_rules(given, scored.name)) else {}
+    if against is not None:
+        other = model_of(against)
+        if other.split.nodes[scored.name].states != scored.states:
+            raise InputError(f"the two networks must give {scored.name!r} the same states, in the same order")
+        theirs = dataset(network, data, other, **timing)
+        attempt = _Attempt.of(other, theirs, scored.name, folds, options if folds else {}, own.folds)
+        rivals[OTHER] = contest.scored(attempt.predict()[0])
 
     places = {}
-    if are_frames(data) and given.target and scored.name == model.subject:
-        places = _location_errors(data, found, frames, rows)
-    unit = scores.units(None if found.group is None else found.group[frames], len(frames))
+    if are_frames(data) and given.target and scored.name == given.split.subject:
+        places = _location_errors(data, found, frames, rows[frames])
+    origins = Origins(given.split, data, found, scored.name, timing, own.folds)
     in_truth = scores.belief_in_truth(beliefs, truth)
     misses = [
-        Miss(
-            scored.states[truth[at]],
-            float(in_truth[at]),
-            *_origin(model, data, found, scored.name, int(frames[at])),
-        )
-        for at in np.argsort(in_truth, kind="stable")[: max(worst, 0)]
+        Miss(scored.states[truth[at]], float(in_truth[at]), own.fold_of(at), *origins.of(at))
+        for at in frames[np.argsort(in_truth[frames], kind="stable")[: max(worst, 0)]].tolist()
     ]
+    networks = [] if own.folds is None else [Network.of(rejoined(each, given)) for each in own.models]
     return Evaluation(
         scored.name,
         scored.states,
-        beliefs,
-        truth,
-        scores.figures(beliefs, truth, scored.states, unit, places),
-        folds or 0,
-        grouped,
+        beliefs[frames],
+        truth[frames],
+        scores.figures(beliefs[frames], truth[frames], scored.states, unit, places),
+        len(networks),
+        grouping(found, truth >= 0),
         misses,
-        notes_on(data, found, model),
+        notes_on(data, found, given),
+        {NETWORK: contest.scored(beliefs), **rivals} if rivals else {},
+        networks,
+        Replay(is_scenario=are_frames(data)),
     )
+
+
+@attrs.frozen(eq=False)
+class _Attempt:
+    """A network ready to be scored: as it is, or learned anew without each fold."""
+
+    models: list[Model]
+    data: Dataset
+    node: str
+    folds: Ints | None
+
+    @classmethod
+    def of(
+        cls,
+        given: Model,
+        data: Dataset,
+        node: str,
+        count: int | None,
+        options: Mapping[str, Any],
+        folds: Ints | None = None,
+    ) -> "_Attempt":
+        """`count` is the number of folds asked for. If there are to be folds, any that are given are used."""
+        chosen, model = LearningOptions.of(given, options), given.split
+        count = FOLDS if count is None and _unlearned(model, node) else count
+        if options and not count:
+            raise InputError(
+                f"{next(iter(options))} is an option of learning, so it needs folds to cross-validate in"
+            )
+        if not (data.truth.code(node) >= 0).any():
+            raise InputError(f"no case has a label for {node!r}; choose another node to score")
+        if not count:
+            return cls([model], data, node, None)
+        folds = folds_of(data, node, count) if folds is None else folds
+        start = _start_of_folds(model, data, chosen)
+        models = learned_without_each(lambda part: train(start, part, chosen).model, data, folds)
+        return cls(models, data, node, folds)
+
+    def predict(self, how: Predict = predicted) -> tuple[Floats, Ints]:
+        if self.folds is None:
+            return how(self.models[0], self.data, self.node)
+        return held_out(self.models, self.data, self.node, self.folds, how)
+
+    def fold_of(self, frame: int) -> int | None:
+        return None if self.folds is None else int(self.folds[frame]) + 1
 
 
 def _start_of_folds(model: Model, data: Dataset, options: LearningOptions) -> Model:
@@ -132,22 +192,3 @@ def _labelled_place(labels: Mapping[str, str]) -> Region | None:
                 raise InputError(f"{', '.join(columns)} must be fractions of the frame, got {corners}")
             return Region(*corners)
     return None
-
-
-def _origin(
-    model: Model, given: Any, data: Dataset, node: str, frame: int
-) -> tuple[str, int | None, tuple[str, ...]]:
-    """What to call a case, its frame in its source, and the arguments that replay it."""
-    if are_frames(given):
-        clip, measurement = [(clip, each) for clip in given.clips for each in clip.measurements][frame]
-        arguments = ["--source", clip.name] if clip.name else []
-        for name, value in clip.options.items():
-            if value is not False and (name, value) != ("stride", 1):
-                arguments += [f"--{name.replace('_', '-')}"] + [str(value)] * (value is not True)
-        return f"frame {measurement.frame} ({measurement.source})", measurement.frame, tuple(arguments)
-    findings = data.subset(np.arange(data.frames) == frame).evidence(model, [node]).findings(0)
-    stated = []
-    for name, found in sorted(findings.items()):
-        value = model.nodes[name].states[found] if isinstance(found, int) else ",".join(map(str, found))
-        stated.append(f"{name}={value}")
-    return f"case {frame + 1}", None, tuple(stated)

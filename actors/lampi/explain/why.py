@@ -1,15 +1,14 @@
 """The answer to "why?": the breakdown of a belief, told in sentences, with the rule that gave the advice."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import attrs
 
 from lampi.errors import listed
+from lampi.explain.checks import TriedRule, tried_rules
 from lampi.explain.provenance import regions_in
 from lampi.explain.weights import Breakdown, Contribution
 from lampi.model.model import TARGET, Model
-from lampi.model.rules import Condition
 from lampi.results.result import Result
 from lampi.results.wording import believed, chance, decision, signed
 from lampi.sensing.event import Event
@@ -26,25 +25,6 @@ _EVENTS = {
 
 
 @attrs.frozen
-class Check:
-    """A rule's condition, and the belief or value that it was tried on."""
-
-    condition: str
-    holds: bool
-    value: Any
-    missing: bool
-
-
-@attrs.frozen
-class TriedRule:
-    number: int
-    """Counted from 1."""
-    interpretation: str | None
-    advice: str | None
-    checks: tuple[Check, ...]
-
-
-@attrs.frozen
 class Why(Breakdown):
     """Why a node has its belief in one frame or, if `since` is set, why the belief changed."""
 
@@ -58,7 +38,7 @@ class Why(Breakdown):
     advice: str | None
     rule: TriedRule | None
     passed_over: tuple[TriedRule, ...]
-    """The earlier rules, none of which held."""
+    """The earlier rules, none of which was in force."""
     events: tuple[Event, ...]
     regions: dict[str, Region]
     """The target, and the regions that the measurements came from."""
@@ -110,10 +90,7 @@ def why_changed(
 def _told(
     model: Model, result: Result, breakdown: Breakdown, since: str | None, sentences: Sequence[str]
 ) -> Why:
-    tried = [
-        TriedRule(at + 1, rule.interpretation, rule.advice, tuple(_check(test, result) for test in rule.when))
-        for at, rule in enumerate(model.rules[: None if result.rule is None else result.rule + 1])
-    ]
+    tried = tried_rules(model, result)
     rule = None if result.rule is None else tried.pop()
     cited = {TARGET, *(name for _, measurement in breakdown.measurements() for name in measurement.regions)}
     return Why(
@@ -139,16 +116,6 @@ def event_sentences(result: Result) -> list[str]:
     return list(dict.fromkeys(f"{sentence.rstrip('.')}." for sentence in told))
 
 
-def _check(test: Condition, result: Result) -> Check:
-    value = (
-        result.beliefs.get(test.belief[0], {}).get(test.belief[1])
-        if test.belief
-        else result.values.get(test.feature or "")
-    )
-    missing = value is None if test.belief else test.feature not in result.values
-    return Check(test.text, test.holds(result.beliefs, result.values), value, missing)
-
-
 def _sides(breakdown: Breakdown, toward_state: bool) -> tuple[list[str], list[str]]:
     """The heaviest terms that pull the way the posterior went, and those that pull against it."""
     source = listed(breakdown.parents) if breakdown.parents else "the prior"
@@ -171,8 +138,10 @@ def _discount_sentences(breakdown: Breakdown) -> Iterator[str]:
         for it in breakdown.contributions
         if it.share < 1 and not (it.measurement and it.measurement.missing)
     )
-    if early := [f"{term.source} counts for {term.share:.0%}" for term in heard]:
-        yield f"Evidence that was measured a moment ago is only partly new, so {listed(early, 4)}."
+    if early := [term.share for term in heard]:
+        least, most = (f"{share:.0%}" for share in (min(early), max(early)))
+        shares = least if least == most else f"{least} to {most}"
+        yield f"Evidence that was also measured a moment ago is only partly new, so it counts for {shares}."
     for term in breakdown.contributions:
         if term.kind == "doubt" and abs(term.log_odds) >= _SLIGHT:
             yield f"A view can mislead for a long time, and that doubt weighs {signed(term.log_odds)}."

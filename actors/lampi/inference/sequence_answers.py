@@ -61,6 +61,10 @@ class SequenceBeliefs(_ByFrameOrNode[FramePosterior]):
         self._linked = sequence.beliefs(linked, smoothed)
 
     @property
+    def names(self) -> Sequence[str]:
+        return self._layout.names
+
+    @property
     def impossible(self) -> Flags:
         """The frames whose findings cannot hold, and were set aside."""
         return np.isin(np.arange(len(self)), list(self._impossible))

@@ -1,7 +1,7 @@
 """Beliefs about every frame of a dataset, as a run would give them, and from networks that never saw it."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from lampi.learning.progress import tracked
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints, Mask
+
+Predict = Callable[[Model, Dataset, str], tuple[Floats, Ints]]
 
 
 def beliefs(model: Model, cases: Cases, node: str) -> Floats:
@@ -100,11 +102,26 @@ def grouping(data: Dataset, labelled: Mask) -> str:
     return f"The cases are grouped by {by}; each of the {groups:,} groups is kept whole."
 
 
-def held_out(learn: Callable[[Dataset], Model], data: Dataset, node: str, folds: Ints) -> tuple[Floats, Ints]:
-    """As `predicted`, each frame by a network that was learned from the other folds."""
+def without_time(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
+    """As `predicted`, but as if every frame were a first frame."""
+    return predicted_alone(model, data, node, data.evidence(model, [node]))
+
+
+def learned_without_each(learn: Callable[[Dataset], Model], data: Dataset, folds: Ints) -> list[Model]:
+    return [learn(data.subset(folds != fold)) for fold in tracked(range(folds.max() + 1), "Cross-validating")]
+
+
+def held_out(
+    models: Sequence[Model],
+    data: Dataset,
+    node: str,
+    folds: Ints,
+    predict: Predict = predicted,
+) -> tuple[Floats, Ints]:
+    """Predict each frame by the network that was learned without its fold."""
     parts = []
-    for fold in tracked(range(folds.max() + 1), "Cross-validating"):
-        belief, rows = predicted(learn(data.subset(folds != fold)), data.subset(folds == fold), node)
+    for fold, model in enumerate(models):
+        belief, rows = predict(model, data.subset(folds == fold), node)
         parts.append((belief, np.flatnonzero((folds == fold)[data.frame])[rows]))
     belief, rows = map(np.concatenate, zip(*parts, strict=True))
     return belief[rows.argsort()], np.sort(rows)

@@ -89,6 +89,13 @@ def calibration(beliefs: Floats, truth: Ints) -> list[Band]:
     ]
 
 
+def calibration_gap(beliefs: Floats, truth: Ints) -> float:
+    """The mean gap between the highest belief and how often it is right, in ten bands."""
+    sure, right = beliefs.max(axis=1), decisions(beliefs) == truth
+    band = np.minimum(sure * _BANDS, _BANDS - 1).astype(int)
+    return float(np.abs(np.bincount(band, sure - right)).sum() / len(truth))
+
+
 def units(groups: Ints | None, count: int) -> Ints:
     """Number the units that count as independent: cases, whole groups, or runs of a lone group's cases."""
     if groups is None:
@@ -101,6 +108,15 @@ def standard_error(values: Floats, unit: Ints) -> float:
     """Return the standard error of the mean, when only cases from different units are independent."""
     deviations = np.bincount(unit, values - values.mean())
     return float(np.sqrt((deviations**2).sum() * len(deviations) / max(len(deviations) - 1, 1)) / len(values))
+
+
+def paired(differences: Floats, unit: Ints) -> Figure:
+    """The mean of the differences between two scores of the same cases, with Student's interval."""
+    from scipy.special import stdtrit
+
+    mean, freedom = float(differences.mean()), max(len(np.unique(unit)) - 1, 1)
+    margin = float(stdtrit(freedom, 0.975)) * standard_error(differences, unit)
+    return Figure(mean, mean - margin, mean + margin, len(differences))
 
 
 def figures(

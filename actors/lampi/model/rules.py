@@ -116,6 +116,11 @@ class Rule:
     def is_timed(self) -> bool:
         return bool(self.after or self.linger)
 
+    @property
+    def claim(self) -> tuple[str, str] | None:
+        """The first node and state whose belief it requires to be high."""
+        return next((it.belief for it in self.when if it.belief and it.comparison in (">", ">=")), None)
+
     def holds(self, beliefs: Beliefs, values: Values) -> bool:
         return all(condition.holds(beliefs, values) for condition in self.when)
 

@@ -75,7 +75,7 @@ def closing(rules: Sequence[Rule], standing: Standing | None) -> tuple[Change, .
 def judged(model: Model, result: Result, past: Standing | None) -> Result:
     """The result with what the rules make of it. `past` is how they stood after the frame before."""
     ended = tuple[Change, ...]()
-    if not _is_same_recording(model, result):
+    if not is_same_recording(model, result):
         ended, past = closing(model.rules, past), None
     now = Moment(result.frame, result.time, result.source)
     standing, changes = decide(model.rules, past, now, result.beliefs, result.values)
@@ -90,15 +90,14 @@ def judged(model: Model, result: Result, past: Standing | None) -> Result:
     )
 
 
-def _is_same_recording(model: Model, result: Result) -> bool:
+def is_same_recording(model: Model, result: Result) -> bool:
     """A network's own `cut` drops the belief, but time goes on."""
     own = " and ".join(map(str, model.cut))
     return result.elapsed is not None or (bool(own) and any(event.detail == own for event in result.events))
 
 
-def in_turn(model: Model, results: Iterable[Result]) -> Iterator[Result]:
-    """Judge each result anew, in order."""
-    standing = None
+def in_turn(model: Model, results: Iterable[Result], standing: Standing | None = None) -> Iterator[Result]:
+    """Judge each result anew, in order. `standing` is that of the frame before the first."""
     for result in results:
         result = judged(model, result, standing)
         standing = result.standing

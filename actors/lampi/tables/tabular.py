@@ -78,11 +78,9 @@ def table_writer(
             f"cannot write {os.fspath(path)}: workbooks are only read; write .csv, which Excel opens"
         )
     with contextlib.ExitStack() as stack:
-        file = sys.stdout.buffer
-        if path:
-            file = stack.enter_context(replacing(path, kind, overwrite))
-            if Path(path).suffix.lower() == ".gz":
-                file = stack.enter_context(pyarrow.output_stream(file, compression="gzip"))
+        file = stack.enter_context(replacing(path, kind, overwrite)) if path else sys.stdout.buffer
+        if path and Path(path).suffix.lower() == ".gz":
+            file = stack.enter_context(pyarrow.output_stream(file, compression="gzip"))
         if path and is_parquet(path):
             yield stack.enter_context(
                 pyarrow.parquet.ParquetWriter(file, schema.with_metadata({"lampi": kind.mark}))

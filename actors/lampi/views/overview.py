@@ -100,7 +100,10 @@ def _facts(trace: TraceReader) -> Iterator[tuple[str, str]]:
     plugins, options = header.pop("plugins", ()), header.pop("options", {})
     frames = counted(len(trace), "frame")
     if span:
-        frames += f", from {span[0]} to {span[-1]}, over {trace[span[-1]].time - trace[span[0]].time:.1f} s"
+        frames += f", from {span[0]} to {span[-1]}"
+        first, last = trace[span[0]], trace[span[-1]]
+        if not header.pop("table", False) or first.source == last.source:  # each sequence has its own clock
+            frames += f", over {last.time - first.time:.1f} s"
     yield "run", frames + (" (not finished)" if trace.summary is None else "")
     yield from ((name, spoken(value)) for name, value in (header | options).items() if value)
     size = f"{counted(len(model.nodes), 'node')}, {counted(len(model.rules), 'rule')}"

@@ -7,8 +7,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from lampi.explain.why import Check, TriedRule, Why
-from lampi.results.wording import chance, decision, spoken
+from lampi.explain.checks import Check, TriedRule
+from lampi.explain.why import Why
+from lampi.results.wording import decision, spoken
 from lampi.store.thumbnail import Thumbnail
 from lampi.views.breakdown import BreakdownTree
 from lampi.views.picture import Picture, region_colours
@@ -59,12 +60,16 @@ class WhyView:
                 "" if rule.checks else ", as no earlier rule held",
             )
             yield from (text("  ", _checked(check)) for check in rule.checks)
+            yield from [text(("  ◷ ", "dim"), rule.timing)] * bool(rule.timing)
         else:
             yield text(("No rule held, so there is no advice", "bold"))
         failing: dict[str, tuple[Check, list[TriedRule]]] = {}
         for passed in self.why.passed_over:
-            check = next(check for check in passed.checks if not check.holds)
-            failing.setdefault(check.condition, (check, []))[1].append(passed)
+            if check := next((check for check in passed.checks if not check.holds), None):
+                failing.setdefault(check.condition, (check, []))[1].append(passed)
+            else:
+                said = decision(passed.interpretation, passed.advice)
+                yield text(("  ◷ ", "dim"), f"not yet rule {passed.number} ({said}): {passed.timing}")
         for check, rules in failing.values():
             numbers = ", ".join(str(rule.number) for rule in rules)
             what = ", ".join(
@@ -74,8 +79,6 @@ class WhyView:
 
 
 def _checked(check: Check) -> Text:
-    say = chance if check.condition.startswith("P(") else spoken
-    value = "missing" if check.missing else say(check.value)
     return text(
-        ("✓ ", FOR) if check.holds else ("✗ ", AGAINST), check.condition, (f" (it is {value})", "dim")
+        ("✓ ", FOR) if check.holds else ("✗ ", AGAINST), check.condition, (f" (it is {check.reading})", "dim")
     )

@@ -1,0 +1,78 @@
+"""`lampi query --cases`: a row of beliefs for each case of a table."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow
+
+from lampi.errors import InputError
+from lampi.files import printable
+from lampi.inference.answers import Posteriors
+from lampi.inference.evidence import node_named
+from lampi.inference.sequence_answers import SequenceBeliefs
+from lampi.model.model import Model
+from lampi.network import EngineName, Network
+from lampi.tables.joining import unused_notes
+from lampi.tables.kinds import BELIEFS
+from lampi.tables.reading import held, other_columns, read_in_parts
+from lampi.tables.tabular import table_writer
+from lampi.tables.timeline import read_timeline
+
+Answers = Posteriors | SequenceBeliefs
+
+
+def answers(
+    network: Network,
+    cases: Path,
+    targets: list[str] | None,
+    engine: EngineName,
+    memory: float,
+    stills: bool,
+    smooth: bool,
+) -> Iterator[Answers]:
+    """Follow the cases through time if there are links and times. Otherwise read the file in pieces."""
+    model, follows = network.model, network.model.is_linked and not stills
+    table = held(cases, model) if follows else cases
+    timeline = read_timeline(table, model) if follows else None
+    if timeline and engine != "compiled":
+        raise InputError("to follow a table through time with the node tasks, give it to `lampi run`")
+    if timeline:
+        yield (network.smooth if smooth else network.filter)(table, targets=targets)
+    elif smooth:
+        raise InputError("--smooth needs a network with a link in time, and cases with a column of times")
+    else:
+        yield from (
+            network.query_batch(it, targets, engine, memory=memory) for it in read_in_parts(table, model)
+        )
+        if follows:
+            _tell(f"{cases.name} has no column of times, so each case was taken as a first frame")
+    for note in unused_notes(other_columns(table, model, timeline.columns if timeline else ()), cases.name):
+        _tell(note)
+
+
+def write_table(model: Model, pieces: Iterable[Answers], path: Path | None, overwrite: bool) -> None:
+    """Write one row per case. An impossible case has empty beliefs."""
+    count, impossible, writer = 0, 0, None
+    shown = printable if path is None and sys.stdout.isatty() else str
+    with contextlib.ExitStack() as stack:
+        for found in pieces:
+            columns = {
+                shown(f"P({name}={state})"): column
+                for name in (found.names if isinstance(found, SequenceBeliefs) else found)
+                for state, column in zip(node_named(model, name).states, found[name].T, strict=True)
+            } | {"log_evidence": found.log_evidence}
+            empty = found.impossible
+            masked = {title: pyarrow.array(column, mask=empty) for title, column in columns.items()}
+            table = pyarrow.table({"case": np.arange(len(empty)) + count + 1, **masked, "impossible": empty})
+            writer = writer or stack.enter_context(table_writer(path, table.schema, BELIEFS, overwrite))
+            writer.write_table(table)
+            count, impossible = count + len(empty), impossible + int(empty.sum())
+    if impossible:
+        _tell(f"{impossible:,} of {count:,} cases are impossible and have no beliefs")
+
+
+def _tell(note: str) -> None:
+    print(f"lampi: {printable(note)}", file=sys.stderr)
