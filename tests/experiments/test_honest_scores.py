@@ -6,7 +6,7 @@ import pytest
 import lampi
 from lampi import Node
 from lampi.learning import scores
-from lampi.learning.groups import grouping_names
+from lampi.tables.grouping import grouping_names
 
 REMEMBERS = lampi.Network([Node("O", [0, 1]), Node("Look", range(40), "O"), Node("Twin", range(40), "O")])
 CLIPS = np.tile(range(40), 6)

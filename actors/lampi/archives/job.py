@@ -37,10 +37,14 @@ class Job:
         owners = {each.get("source") for each in (self._traced(), receipt.get("identity", {}))} - {None}
         if owners and owners != {content_digest(self.source)}:
             return True
-        # Results without a receipt may be of any source, unless a trace beside them can be checked.
+        # Results without a receipt may be of any source, unless their trace can be checked.
         if receipt or not (self.results and self.results.exists()):
             return False
-        return not (self.trace and self.trace.exists() and self.trace.parent == self.results.parent)
+        if not (self.trace and self.trace.exists()):
+            return True
+        return self.trace.parent != self.results.parent and bool(
+            self._traced()
+        )  # lampi 0.1.0 left no identity
 
     def run(self, scenario: Scenario) -> tuple[str, bool]:
         """The summary, and whether an earlier run had already finished this very work."""

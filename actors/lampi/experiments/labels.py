@@ -22,7 +22,6 @@ from lampi.tables.grouping import grouping_names
 from lampi.tables.joining import Interval, Join, column_notes, unmatched_notes
 from lampi.tables.places import Places
 from lampi.tables.reading import read_rows
-from lampi.tables.times import FIRST_DATE
 
 Labels = Any
 """The path of a table, a list of rows, or a data frame."""
@@ -64,7 +63,7 @@ class LabelFile:
             return labelled, [f"no row of {self.name} names a frame of the sources that could be read"]
         notes = unmatched_notes(places, owners, self.name)
         wanted = [name for name in places.columns if name in self._named]
-        read = [name for name in places.columns if name not in (*unread, *places.names, *self._groups)]
+        read = {*wanted, *set(places.columns).difference(unread, places.names, self._groups)}
         if wanted and not any(row.get(name) for row in self._rows for name in read):
             raise InputError(f"column {wanted[0]!r} of {self.name} is present but empty")
         return labelled, notes + column_notes(places, unread, wanted, self.name)
@@ -74,27 +73,15 @@ class LabelFile:
         footage = footage_of(clip.name or None, clip.options.get("fps"))
         if not (clip.name or "end" in clip.options or clip.options.get("stride", 1) > 1):
             footage = attrs.evolve(footage, count=frames[-1].frame + 1)
+        last_time = max(footage.last_time or 0, frames[-1].time)
+        footage = attrs.evolve(footage, last_time=last_time if clip.timed else None)
         join = Join(self._places, footage, functools.partial(_nearest, frames))
         if join.timed and not clip.timed:
             raise InputError(
                 f"{self._places.describe(min(join.timed))} gives a time, but the frames are stills; "
                 "give a folder its --fps"
             )
-        self._refuse_frames_as_seconds(join, frames[-1].time)
         return join
-
-    def _refuse_frames_as_seconds(self, join: Join, last_time: float) -> None:
-        """A bare `end` holds seconds, but a whole number far beyond the clip was probably a frame."""
-        column = self._places.headings.get(("end", "time"))
-        if column is None or column.counts:
-            return
-        for at, (_, end) in join.timed.items():
-            if self._rows[at].get(column.name, "").isdigit() and 2 * last_time + 1 < end < FIRST_DATE:
-                raise InputError(
-                    f"{self._places.describe(at)} is read as seconds, and ends long after the last frame; if "
-                    "frames are meant, name the columns 'start_frame' and 'end_frame', and if seconds, "
-                    "'start_time' and 'end_time'"
-                )
 
     def _labelled(self, frame: Measurement, clip: Clip, join: Join, owners: dict[int, Clip]) -> Measurement:
         """`owners` gathers the clip that each row has labelled."""

@@ -56,6 +56,11 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
             path if _was_traced(trace, Path(path), kind) else None,
         ]
         check_output(path, kind, overwrite, inputs)
+        folder = Path(path).resolve().parent
+        if suffix == ".png" and any(each and Path(each).resolve() == folder for each in inputs):
+            raise InputError(
+                f"cannot write {path}: it would become a frame of the source; choose another folder"
+            )
     frame, node = options.get("frame"), options.get("node")
     results: Iterable[Result] = smoothed(trace) if options.get("smooth") else trace
     if frame is not None:

@@ -4,8 +4,9 @@ Counting gives each link its rates, but takes every frame for a fresh witness. H
 times, a factor on the rates and the links' trust are chosen for the log loss of the filtered belief.
 """
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import attrs
 import numpy as np
@@ -47,9 +48,13 @@ def calibrated(
     rates = {name: _evened(tree.nodes[name], changes[name]) for name in truths}
     search = _Search(tree, table, {name: truth[frames] for name, truth in truths.items()}, rates)
     start, pull = search.start, _PULL_TO_START / sum(changes.values())
+
+    def cost(settings: Floats) -> float:
+        return search.cost(settings) + pull * float(((settings - start) ** 2).sum())
+
     best = minimize(
-        lambda settings: search.cost(settings) + pull * ((settings - start) ** 2).sum(),
-        start,
+        cost,
+        min(search.trials(), key=cost),
         bounds=search.bounds,
         method="L-BFGS-B",
         options={"ftol": 1e-4, "eps": 1e-5, "maxiter": 40},
@@ -73,6 +78,11 @@ class _Search:
         self.start = np.array([math.log(2)] * len(self._gaps) + [0.0] * len(truths))
         # A renewal time below the usual gap makes no difference here, but would at a higher frame rate.
         self.bounds = [(0.0, 10.0)] * len(self._gaps) + [(-3.0, 4.0)] * len(truths)
+
+    def trials(self) -> Iterator[Floats]:
+        """Settings to search from. At a high frame rate, the best lie far from the start."""
+        for renewal, factor in itertools.product([0, 1, 2, 3], [0, 1]):
+            yield self.start + np.repeat([renewal, factor], [len(self._gaps), len(self._truths)])
 
     def cost(self, settings: Floats) -> float:
         sequence, renewals = SolvedSequence(self._network(settings), self._table), settings[: len(self._gaps)]

@@ -7,16 +7,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import attrs
-
-from lampi.files import StrPath, is_stream, replacing
+from lampi.files import Kind, StrPath, is_stream, replacing
 from lampi.results.events import Change
-from lampi.results.file import records_kind
 
-EVENTS = attrs.evolve(
-    records_kind("events file", "event,interpretation,advice,object,frame,time,source"),
-    suffixes=(".jsonl", ".ndjson", ".json", ".txt", ".log", ".out", ""),
-)
+_LINE_START = b'{"event": "'
+
+
+def _has_events(path: Path) -> bool:
+    """Only the start is looked at, because a killed run may have left half a line."""
+    with path.open("rb") as file:
+        return file.read(len(_LINE_START)) == _LINE_START
+
+
+EVENTS = Kind("events file", _has_events, (".jsonl", ".ndjson", ".json", ".txt", ".log", ".out", ""))
 
 
 class EventsWriter:

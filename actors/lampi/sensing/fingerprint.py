@@ -15,7 +15,7 @@ from lampi.sensing.plugin import AnyPlugin, Plugin
 from lampi.sensing.plugin_files import LIBRARIES, PluginFiles
 
 _CONSTANTS = (bool, int, float, str, bytes, tuple, os.PathLike, np.ndarray)
-_MOST_GUESSED_BYTES = 2**24
+_MOST_GUESSED_BYTES = 2**20
 
 
 def fingerprint(plugins: Iterable[AnyPlugin], files: PluginFiles) -> dict[str, str | None]:

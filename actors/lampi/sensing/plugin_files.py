@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import importlib.util
+import itertools
 import mimetypes
 import os
 import re
@@ -24,7 +25,16 @@ _MODEL = re.compile(
     r"|pickle|joblib)",
     re.IGNORECASE,
 )
-_STARTS_OF_OUTPUTS = (b"format = ", b"frame,source,", b"frame\tsource\t", b'{"frame": ', b"SQLite format")
+_STARTS_OF_OUTPUTS = (
+    b"format = ",
+    b"frame,source,",
+    b"frame\tsource\t",
+    b'{"frame": ',
+    b'{"event": ',
+    b"SQLite format",
+)
+_TABLES_AND_PLOTS = re.compile(r"\.(csv|tsv|gz|parquet|pq|xlsx|xlsm|jsonl|dcm|pdf|md|ipynb)", re.IGNORECASE)
+_MOST_BELOW = 2000  # files that are looked at in one folder and those below it
 
 
 @attrs.define
@@ -34,7 +44,7 @@ class PluginFiles:
     data: list[Path] = attrs.field(factory=list)
     """The files that settings name, and the other files in those packages."""
     nearby: list[Path] = attrs.field(factory=list)
-    """Files that a plugin may read: those that its module names, and models that lie beside it."""
+    """Files that a plugin may read: those that its module names, and the likely ones beside it."""
     libraries: list[Path] = attrs.field(factory=list)
     """One file of each installed library that they import, and all of lampi's code."""
     is_complete: bool = True
@@ -59,7 +69,7 @@ def files_of(plugins: Iterable[AnyPlugin]) -> PluginFiles:
             if path.is_file():  # an ONNX model may keep its weights in x.onnx.data
                 found.data += [path, *filter(Path.is_file, [Path(f"{path}.data")])]
             else:
-                found.nearby += filter(_may_be_data, _listed(path))
+                found.nearby += filter(_may_be_data, _below(path))
         held = vars(sys.modules.get(plugin.__module__, sys)).values()
         found.nearby += filter(
             _may_be_data, _paths_in([each for each in held if isinstance(each, str | Path)])
@@ -120,18 +130,26 @@ def _imports_and_texts(code: bytes) -> tuple[set[str], set[str]]:
 
 
 def _beside(module: Path, texts: set[str]) -> Iterator[Path]:
-    """The files that the module names, and the models in its own folder or in a folder that it names."""
+    """The files that the module names, and the others in its own folder or below a folder that it names.
+
+    Pictures and tables are left out unless they are named, since they are usually a run's inputs.
+    """
     places = [os.path.join(base, text) for base in (module.parent, "") for text in texts]  # noqa: PTH118
     named = list(_paths_in(places))
     yield from named
-    for folder in [module.parent, *filter(Path.is_dir, named)]:
-        for file in _listed(folder):
-            if (
-                _MODEL.fullmatch(file.name)
-                or file.name in texts
-                or (file.stem == module.stem and file != module)
-            ):
-                yield file
+    below = (file for folder in named if folder.is_dir() for file in _below(folder))
+    for file in [*_listed(module.parent), *below]:
+        is_input = _TABLES_AND_PLOTS.fullmatch(file.suffix) or _media_of(file) == "image"
+        if not is_input or not texts.isdisjoint([file.name, file.stem]) or file.stem == module.stem:
+            yield file
+
+
+def _below(folder: Path) -> list[Path]:
+    return sorted(itertools.islice(folder.rglob("[!.]*"), _MOST_BELOW))
+
+
+def _media_of(file: Path) -> str:
+    return (mimetypes.guess_type(file.name)[0] or "").partition("/")[0]
 
 
 def _paths_in(value: Any) -> Iterator[Path]:
@@ -149,12 +167,12 @@ def _listed(folder: Path) -> list[Path]:
 
 def _may_be_data(file: Path) -> bool:
     """False for code, logs, videos and lampi's own outputs, which change without changing a plugin."""
-    if file.suffix in ("", ".py", ".pyc", ".log", ".db-journal") or file.name.startswith("."):
+    if file.suffix in (".py", ".pyc", ".log", ".out", ".db-journal") or file.name.startswith("."):
         return False
-    if (mimetypes.guess_type(file.name)[0] or "").startswith("video/"):
+    if _media_of(file) == "video":
         return False
     with contextlib.suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:
-                return not opened.read(16).startswith(_STARTS_OF_OUTPUTS)
+                return bool(start := opened.read(16)) and not start.startswith(_STARTS_OF_OUTPUTS)
     return False

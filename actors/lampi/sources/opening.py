@@ -60,9 +60,14 @@ def open_source(
 def footage_of(source: Any, fps: float | None) -> Footage:
     """Find out what a table of labels or evidence needs to know about a whole source."""
     if not isinstance(source, str | os.PathLike) or is_live(source) or is_table_source(source):
-        return Footage(None, fps, len(source) if isinstance(source, list | np.ndarray) else None)
+        count = len(source) if isinstance(source, list | np.ndarray) else None
+        has_own_times = isinstance(source, list) and any(isinstance(each, Frame) for each in source[:1])
+        return Footage(
+            None, fps, count, count / (fps or DEFAULT_FPS) if count and not has_own_times else None
+        )
     with contextlib.closing(open_source(source, Reading(fps=fps))) as whole:
-        return Footage(Path(source), whole.rate, whole.length)
+        last_time = whole.length / whole.rate if whole.length and whole.rate else None
+        return Footage(Path(source), whole.rate, whole.length, last_time)
 
 
 def _open_path(path: Path, span: Span, fps: float | None, bit_depth: int | None) -> Source:

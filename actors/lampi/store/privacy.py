@@ -12,7 +12,9 @@ _CLAUSE = r"""(?:(?!\b[A-Za-z][\w+-]+://)(?:[^'":\n]|(?<=\w)'(?=\w)|:(?=\S)))+""
 _PARTS = re.compile(f"{_ADDRESS}|{_CLAUSE}")
 _SEPARATOR = re.compile(r"[\\/](?=\S)|(?<=\S)/")
 _WORD_START = re.compile(r"^|(?<=[\s(\[=])")
-_ROOTED = re.compile(r"(~|\.\.?)?/\w|[A-Za-z]:[\\/]|\\\\|.*[^\W\d].*/.+/")
+_NOT_A_PATH = re.compile(
+    r"(([a-z]{1,3}|[\d.]+)/([a-z]{1,3}|[\d.]+)|input/output)\b(?![\\/.]\w)", re.IGNORECASE
+)
 _FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,11}\b")
 
 
@@ -23,13 +25,19 @@ def private(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def private_json(value: object) -> object:
-    """The value as JSON can hold it, with all of its text made private."""
+def private_json(value: object, is_setting: bool = False) -> object:
+    """The value as JSON can hold it, with all of its text made private. A setting is one path, or none."""
     if isinstance(value, Mapping):
-        return {private(str(key)): private_json(each) for key, each in value.items()}
+        return {
+            private(str(key)): private_json(each, is_setting or key == "settings")
+            for key, each in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [private_json(each) for each in value]
-    return value if isinstance(value, int | float | None) else private(str(value))
+        return [private_json(each, is_setting) for each in value]
+    if isinstance(value, int | float | None):
+        return value
+    text = str(value)
+    return private(f'"{text}"')[1:-1] if is_setting else private(text)
 
 
 def _cut(found: re.Match[str]) -> str:
@@ -48,7 +56,7 @@ def _cut(found: re.Match[str]) -> str:
     name = re.split(r"[\\/]", path)[-1]
     if _FILE_NAME.search(name) and not is_folder(path):
         return clause[:start] + name
-    return clause[:start] + FOLDER if on_disk or _ROOTED.match(path) else clause  # "km/h" is not a path
+    return clause if _NOT_A_PATH.match(path) and not on_disk else clause[:start] + FOLDER  # as "km/h" is not
 
 
 def is_folder(text: str | os.PathLike[str]) -> bool:

@@ -28,6 +28,7 @@ class Footage:
     path: Path | None = None
     rate: float | None = None
     count: int | None = None
+    last_time: float | None = None
 
     @functools.cached_property
     def pictures(self) -> set[str]:
@@ -54,8 +55,9 @@ class Join:
         unnamed_are_ours = not any(place.file and place.is_partial for place in places.each)
         videos = {place.video for place in places.each} - {""}
         our_videos = set(filter(_Files(footage, videos).is_source, videos))
+        neighbours = {it for it in videos if footage.path and os.path.isdir(footage.path.parent / it)}  # noqa: PTH112
         for at, place in enumerate(places.each):
-            if our_videos and place.video and place.video not in our_videos:
+            if place.video and place.video not in our_videos and (our_videos or place.video in neighbours):
                 continue
             if place.is_partial and not (place.file or unnamed_are_ours):
                 raise InputError(f"{places.describe(at)} names no file, unlike other rows; fill it in")
@@ -72,6 +74,7 @@ class Join:
         }
         self._refuse_counting_from_one(numbered.values())
         self.timed = self._timed(reach)
+        self._refuse_frames_as_seconds()
         self._numbers, self._times = _Sweep(numbered), _Sweep(self.timed)
         self._dated = next((at for at, (start, end) in self.timed.items() if _is_date(start, end)), None)
 
@@ -102,6 +105,20 @@ class Join:
         times = sorted(set(moments.values()))
         reached = dict(zip(times, reach(times), strict=True)) if times else {}
         return spans | {at: reached[time] for at, time in moments.items()}
+
+    def _refuse_frames_as_seconds(self) -> None:
+        """A bare `end` holds seconds, but a whole number far beyond the source was probably a frame."""
+        column, last_time = self._places.headings.get(("end", "time")), self._footage.last_time
+        if column is None or column.counts or column.unit or last_time is None:
+            return
+        for at, (_, end) in self.timed.items():
+            is_whole = cell_text(self._places.rows[at].get(column.name)).isdigit()
+            if is_whole and 2 * last_time + 1 < end < FIRST_DATE:
+                raise InputError(
+                    f"{self._places.describe(at)} is read as seconds, and ends long after the last frame; if "
+                    "frames are meant, name the columns 'start_frame' and 'end_frame', and if seconds, "
+                    "'start_time' and 'end_time'"
+                )
 
     def _refuse_counting_from_one(self, ranges: Collection[Interval]) -> None:
         count = self._footage.count

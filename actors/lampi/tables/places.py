@@ -12,7 +12,7 @@ from lampi.tables.cells import NO_VALUE, cell_text, number
 from lampi.tables.headers import words_and_unit
 from lampi.tables.times import PER_SECOND, Time, Timecode, read_seconds, read_time
 
-FILES = ("file", "path", "image", "img", "picture", "video", "clip", "source", "folder")
+FILES = ("file", "path", "image", "img", "picture", "video", "movie", "recording", "clip", "source", "folder")
 """The words for a file. If a row has several, the first one says which file it is about."""
 
 _EDGES = {
@@ -27,6 +27,7 @@ _RUN_TOGETHER = re.compile(r"^(start|end|frame(?!s$))(?=\w)")
 _ORIGIN = re.compile(r"(?:\b(?:from|since) +(.+)|([01])[- ](?:based|indexed))$", re.IGNORECASE)
 _CLOCK_UNIT = re.compile(r"[a-z:]+:s\S*")
 _FRAME_RANGE = re.compile(r"(\d+)\s*(?:-|–|\.\.|to)\s*(\d+)")
+_STRETCH = re.compile(r"\d+:\d.*|[\d.,]+s?\s*(?:-|–|\.\.|to)\s*[\d.,]+s?")
 
 Row = Mapping[str, Any]
 
@@ -94,6 +95,7 @@ def heading_of_times(name: str) -> Heading:
 def file_rank(name: str) -> int | None:
     """Return the position in `FILES` of a column such as `File name` or `video_id`, or else None."""
     word = re.sub("(?<=.)(file)?(name|path|id)?$", "", "".join(words_and_unit(name)[0]), count=1)
+    word = re.sub("^(source|src|original|orig|input)(?=.)", "", word)
     return FILES.index(word) if word in FILES else None
 
 
@@ -160,6 +162,9 @@ class Places:
                 f"{self.describe(min(whole))} names no frame or time, unlike row {partial + 1}; "
                 "fill it in, with a start of 0 if the whole video is meant"
             )
+        for name in self.files[1:] if whole else ():
+            if any(_STRETCH.fullmatch(cell_text(self.rows[at].get(name))) for at in whole):
+                raise InputError(f"column {name!r} seems to hold times; give them in columns start and end")
         roles = {role for role, _ in self.headings}
         is_open = ("start" in roles) != bool(roles & {"end", "duration"}) and "at" not in roles
         is_open &= any(each.name in self.used for each in self.headings.values())
@@ -211,7 +216,10 @@ def _headings(names: Sequence[str]) -> dict[tuple[str, str], Heading]:
         closed = any((other, counts) in headings for other in ("end", "duration"))
         if role == "start" and not closed and (ends := [e for e in found if e.role in ("end", "duration")]):
             raise InputError(f"columns {each.name!r} and {ends[0].name!r} must both hold frames or times")
-    return headings
+    # The `end` beside a `start (ms)` is in milliseconds too.
+    ranged = {key: each for key, each in headings.items() if key[0] != "at" and key[1] == "time"}
+    unit = next((each.unit for each in ranged.values() if each.unit), None)
+    return headings | {key: attrs.evolve(each, unit=each.unit or unit) for key, each in ranged.items()}
 
 
 def _is_usual(heading: Heading) -> bool:

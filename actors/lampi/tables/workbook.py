@@ -21,13 +21,13 @@ def as_csv(file: BinaryIO, is_known: Callable[[str], bool]) -> BinaryIO:
     text = io.StringIO()
     try:
         with (
-            warnings.catch_warnings(
-                action="ignore"
-            ),  # they are about styles that a rewritten file would lose
+            warnings.catch_warnings(action="ignore"),  # they are about styles, which are not read
             contextlib.closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
         ):
-            rows = ([_shown(cell) for cell in row] for row in _sheet(book, is_known).iter_rows())
-            table = list(rows)
+            sheet = _sheet(book, is_known)
+            cells = [list(row) for row in sheet.iter_rows()]
+            _refuse_uncomputed(file, sheet.title, cells)
+            table = [list(map(_shown, row)) for row in cells]
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"it is damaged, or not an .xlsx workbook: {error}") from None
     while table and not any(table[-1]):  # a sheet keeps the rows that once held something
@@ -51,6 +51,22 @@ def _sheet(book: Any, is_known: Callable[[str], bool]) -> Any:
     if not titles:
         raise InputError("it is empty")
     return book[titles[0]]
+
+
+def _refuse_uncomputed(file: BinaryIO, title: str, cells: list[list[Any]]) -> None:
+    """A workbook that a program wrote has no results for its formulas, so they would pass for empty cells."""
+    import openpyxl
+
+    stored = (cell for row in cells for cell in row if hasattr(cell, "coordinate"))
+    if blank := {cell.coordinate for cell in stored if cell.value is None and cell.data_type == "n"}:
+        with contextlib.closing(openpyxl.load_workbook(file, read_only=True)) as book:
+            book[title].reset_dimensions()
+            for cell in itertools.chain.from_iterable(book[title].iter_rows()):
+                if cell.data_type == "f" and cell.coordinate in blank:
+                    raise InputError(
+                        f"the formula in cell {cell.coordinate} has no stored result; "
+                        "open the workbook in a spreadsheet program and save it"
+                    )
 
 
 def _shown(cell: Any) -> str:
