@@ -26,7 +26,6 @@ Flight = Callable[[int], Iterator[lampi.Frame]]
 
 HERE = Path(__file__).parent
 LEARNING_SEEDS = range(100, 124)
-PERSISTENCES = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 
 with (HERE / "out_of_fold.csv").open(encoding="utf-8") as file:
     OUT_OF_FOLD = {name: list(map(float, numbers)) for name, *numbers in list(csv.reader(file))[1:]}
@@ -61,19 +60,6 @@ def thinned_flight(seed: int) -> Iterator[lampi.Frame]:
     return (attrs.evolve(frame, index=index, time=index / 25) for index, frame in enumerate(kept))
 
 
-def with_best_link(network: lampi.Network, moving: lampi.Observations) -> lampi.Network:
-    """Give Lumen the persistence that has the lowest Brier score.
-
-    Rates counted from the labels would be far slower, and would count a misleading view again per frame.
-    """
-
-    def linked(seconds: float) -> lampi.Network:
-        lumen = network.nodes["Lumen"].replace(link=lampi.Link(persistence=seconds))
-        return lampi.Network.of(network.model.replace(nodes={**network.nodes, "Lumen": lumen}))
-
-    return min(map(linked, PERSISTENCES), key=lambda each: lampi.evaluate(each, moving)["brier"])
-
-
 def learned(scenario: lampi.Scenario, folder: str | Path) -> lampi.Network:
     real, moving = real_stills(scenario, folder), flights(scenario, LEARNING_SEEDS)
     # The learned extractor was trained on seed 1, so it would look too good on those stills.
@@ -81,6 +67,7 @@ def learned(scenario: lampi.Scenario, folder: str | Path) -> lampi.Network:
     lessons = [
         (real, ["Lumen:tree"]),
         (mixed, ["Diverticulum:tree", "Lost:tree"]),
+        (moving + flights(scenario, LEARNING_SEEDS, thinned_flight), ["Lumen:link"]),
         (moving, ["Diverticulum:link", "Lost:link", "Closing:tree", "Approaching:tree"]),
     ]
     network = scenario.network
@@ -89,7 +76,7 @@ def learned(scenario: lampi.Scenario, folder: str | Path) -> lampi.Network:
         known |= {f"{name}:link" for name, node in network.nodes.items() if node.link}
         if present := [part for part in parts if part in known]:
             network = lampi.learn(network, frames, only=present, rebin=True).network
-    return with_best_link(network, flights(scenario, LEARNING_SEEDS, thinned_flight))
+    return network
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def room(frame: lampi.Frame) -> lampi.Region:
 
 NETWORK = lampi.Network(
     [
-        Node("Lamp", ["on", "off"], table=[0.4, 0.6], link=lampi.Link(persistence=0.1)),
+        Node("Lamp", ["on", "off"], table=[0.4, 0.6], link=lampi.Link(persistence=0.1, renewal=0)),
         Node("Light", ["yes", "no"], "Lamp", [[0.95, 0.05], [0.1, 0.9]]),
         Node(
             "Level",

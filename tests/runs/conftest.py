@@ -17,7 +17,7 @@ class Level:
         return self.gain * float(frame.grey.mean())
 
 network = lampi.Network([
-    lampi.Node("Lamp", ["on", "off"], table=[0.5, 0.5], link=lampi.Link(persistence=0.2)),
+    lampi.Node("Lamp", ["on", "off"], table=[0.5, 0.5], link=lampi.Link(persistence=0.2, renewal=0)),
     lampi.Node("Level", ["dim", "bright"], "Lamp", [[0.2, 0.8], [0.9, 0.1]],
                feature="level", bins=[0, 100, 999]),
     lampi.Node("Switch", ["up", "down"], "Lamp", [[0.95, 0.05], [0.1, 0.9]]),

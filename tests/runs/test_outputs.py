@@ -176,9 +176,13 @@ def test_the_scratch_file_of_a_killed_write_is_cleared_but_not_one_in_use(tmp_pa
         ("cannot open Jo Doe/m.onnx", "cannot open m.onnx"),
         ("in ../O'Brien, Pat/m.onnx: bad", "in m.onnx: bad"),
         (r"model=C:\Users\Jo Doe\m.onnx", "model=m.onnx"),
+        ("cannot read patients/JaneDoe", "cannot read (folder)"),
         ("cannot list /data/Al Roe", "cannot list (folder)"),
         ("no answer from rtsp://jo:s3cret@camera:554/Jo?key=1", "no answer from rtsp://camera:554"),
-        *((text, text) for text in ["3/4 at 5 km/h", "Asy/Patch", "operand for /: 'str'", "1.5/2.5"]),
+        *(
+            (text, text)
+            for text in ["3/4 at 5 km/h", "Input/output error", "operand for /: 'str'", "1.5/2.5"]
+        ),
     ],
 )
 def test_paths_are_cut_down_to_file_names(tmp_path, monkeypatch, text, kept):

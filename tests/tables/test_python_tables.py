@@ -107,7 +107,7 @@ def test_times_may_be_any_column():
         )
     paths = [network.most_probable_sequence(*given) for given in ((rows, 1), (frame, WAITS[0]))]
     assert len({tuple(each.log_probability for each in path) for path in paths}) == 1
-    with pytest.raises(lampi.InputError, match="frame 1: time must be"):
+    with pytest.raises(lampi.InputError, match="row 2 has no time"):
         network.smooth(frame, [DAYS[0], pandas.NaT, DAYS[1]])
 
 

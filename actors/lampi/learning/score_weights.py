@@ -35,7 +35,8 @@ def _learned(node: Node, logarithmic: bool, rows: Floats, truth: Ints) -> Node:
     assert node.scores is not None
     scores = Scores(node.scores.names, logarithmic=logarithmic)
     inputs, states = scores.inputs(rows), len(node.states)
-    middle, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-12
+    middle, spread = inputs.mean(axis=0), inputs.std(axis=0)
+    spread = np.where(spread > 1e-9, spread, 1)  # a score that never varies gets no weight
     standard = np.column_stack([(inputs - middle) / spread, np.ones(len(inputs))])
     fold = np.arange(len(truth)) * _FOLDS // len(truth)  # in runs, because neighbouring frames are alike
     chosen, least = _PENALTIES[0], math.inf

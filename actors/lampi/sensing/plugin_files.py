@@ -95,7 +95,7 @@ def _add_packages(found: PluginFiles, packages: dict[str, Path]) -> None:
             # The program that calls lampi is often edited between runs, if only to add resume=True.
             (found.nearby if package == "__main__" else found.code).append(file)
             imports, texts = _imports_and_texts(file.read_bytes() if os.access(file, os.R_OK) else b"")
-            found.nearby += filter(_may_be_data, _beside(file, texts))
+            found.nearby += (it for it in _beside(file, texts) if _may_be_data(it, it.parent == file.parent))
             for name in sorted(imports - seen):
                 seen.add(name)
                 waiting += [(name, place) for place in _places(name)]
@@ -165,11 +165,11 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(folder.iterdir()) if folder.is_dir() and os.access(folder, os.R_OK | os.X_OK) else []
 
 
-def _may_be_data(file: Path) -> bool:
+def _may_be_data(file: Path, is_beside_code: bool = False) -> bool:
     """False for code, logs, videos and lampi's own outputs, which change without changing a plugin."""
     if file.suffix in (".py", ".pyc", ".log", ".out", ".db-journal") or file.name.startswith("."):
         return False
-    if _media_of(file) == "video":
+    if _media_of(file) == "video" or not (file.suffix or is_beside_code):
         return False
     with contextlib.suppress(OSError):
         if file.is_file():

@@ -20,7 +20,7 @@ from lampi.sources.source import DEFAULT_FPS, Source, Span
 from lampi.tables.columns import is_table
 from lampi.tables.joining import Footage
 
-_TABLES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+_TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
 
 
 def is_table_source(source: Any) -> bool:

@@ -214,7 +214,8 @@ def _slots_json(slots: Sequence[Slot]) -> str:
 
 
 def _event_row(frame: int, event: Event) -> tuple[int, str, str, str]:
-    return frame, event.kind, private(event.subject), private(event.detail)
+    is_ours = event.kind == "impossible"  # it names only states, which may hold a slash
+    return frame, event.kind, private(event.subject), event.detail if is_ours else private(event.detail)
 
 
 def _json(given: Mapping[str, Any]) -> str:
