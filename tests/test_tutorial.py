@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -7,11 +8,12 @@ import numpy as np
 
 import lampi
 
-TUTORIAL = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text("utf-8")
+PROJECT = Path(__file__).parents[1]
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+def blocks(language, page="tutorial.md"):
+    found = re.findall(r"```(\w*)\n(.*?)```", (PROJECT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    return [text for kind, text in found if kind == language]
 
 
 def draw_tomatoes(count):
@@ -41,3 +43,25 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch, lampi_command):
     assert all(word in out for word in ("Redness", "fruit.redness", "pick"))
     with lampi.open_trace("tomato.db") as trace:
         assert [result.advice == "pick" for result in trace] == [each == "ripe" for each in ripeness]
+
+
+def test_the_tutorial_on_scores_prints_what_it_shows(tmp_path, monkeypatch, lampi_command):
+    monkeypatch.chdir(tmp_path)
+    page, printed = "tutorial-scores.md", ""
+    Path("door.toml").write_text(*blocks("toml", page))
+    for line in "".join(blocks("sh", page)).splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "python":
+            runpy.run_path(PROJECT / arguments[0], run_name="__main__")
+            continue
+        status, out, error = lampi_command(*arguments)
+        assert status == 0, f"{line}\n{error}"
+        printed += out
+    assert Path("labelled.csv").read_text().startswith(*blocks("csv", page))
+    for shown in blocks("", page):  # the last digits may depend on the versions of the libraries
+        assert _words(shown) in _words(printed)
+    assert '"event": "start", "interpretation": "open"' in Path("events.jsonl").read_text()
+
+
+def _words(text):
+    return " ".join(re.findall("[A-Za-z]+", text))

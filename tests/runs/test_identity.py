@@ -136,6 +136,26 @@ def test_a_replaced_model_is_measured_again_by_the_cache_and_an_archive(desk, on
     assert found == [(200, False, "lit"), (200, True, "lit"), (50, False, "dark")]
 
 
+@pytest.mark.parametrize(
+    ("spelling", "file"),
+    [
+        ('"models" / "v1" / f"{NAME}.pkl"', "models/v1/gain.pkl"),
+        ('f"{NAME}.json"', "gain.json"),
+        ('"weights"', "weights"),
+    ],
+)
+def test_a_file_that_a_module_reads_when_imported_is_part_of_the_run(desk, spelling, file):
+    script, loaded = Path("lamp.py"), 'np.load(Path(__file__).parent / "models" / f"{\'ga\'}in.npy")'
+    header = f'import lampi\nNAME = "gain"\nGAINS = [(Path(__file__).parent / {spelling}).read_text()]\n'
+    script.write_text(script.read_text().replace(loaded, "GAINS[0]").replace("import lampi\n", header))
+    Path(file).parent.mkdir(exist_ok=True)
+    fingerprints = set()
+    for gain in ("1.0", "0.1", "1.0"):
+        Path(file).write_text(gain)
+        fingerprints.add(lampi.scenario("lamp.py").fingerprint())
+    assert len(fingerprints) == 2
+
+
 @pytest.mark.parametrize("traces", [None, "traces"])
 def test_mondays_results_survive_tuesdays_run(desk, traces):
     def run(day):

@@ -230,3 +230,21 @@ def test_every_command_works_in_cp1252(scenario, monkeypatch, stream):
         assert main(words.split()) == 0 and sys.stdout.buffer.getvalue(), words
         if "messages" in words:
             assert b"lambda" in sys.stdout.buffer.getvalue()
+
+
+def test_a_picture_is_not_exported_into_its_own_source(desk, lampi_command):
+    assert lampi_command("run", "lamp.py", "--source", "frames", "--trace", "t.db")[0] == 0
+    export = "trace", "export", "t.db", "--frame", 0, "--source", "frames", "-o", "frames/out.png"
+    assert "would become a frame" in lampi_command(*export)[2] and not Path("frames/out.png").exists()
+
+
+def test_a_relative_path_in_a_setting_loses_its_folders(desk):
+    scenario = lampi.scenario("lamp.py").with_settings({"level": {"note": "Jane Doe/cache.npz"}})
+    scenario.run("frames", trace="t.db").finish()
+    assert b"Jane" not in Path("t.db").read_bytes() and b"cache.npz" in Path("t.db").read_bytes()
+
+
+def test_cases_are_saved_whatever_has_become_of_the_standard_output(desk, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.StringIO())
+    lampi.scenario("lamp.py").network.sample(3).save("cases.csv")
+    assert len(Path("cases.csv").read_text().splitlines()) == 4
