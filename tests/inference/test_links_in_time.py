@@ -1,6 +1,7 @@
 import itertools
 
 import anyio
+import attrs
 import numpy as np
 import pytest
 from enumeration import random_evidence, random_network
@@ -112,6 +113,31 @@ def test_overlapping_frames_give_the_very_numbers_of_one_at_a_time(shape, links,
         np.testing.assert_array_equal(got.messages, alone.messages)
         for field in ("beliefs", "carried_in", "carried_out", "log_evidence"):
             np.testing.assert_array_equal(getattr(got, field), getattr(compiled, field))
+
+
+@pytest.mark.parametrize("links", [1, 3])
+@pytest.mark.parametrize("shape", ["tree", "multitree", "polytree", "loops"])
+def test_with_discounts_a_table_a_stream_and_a_run_agree_and_why_adds_up(shape, links, tmp_path):
+    for seed in range(3):
+        nodes = linked_network(seed, shape, links).nodes.values()
+        network = Network(
+            [it.replace(link=it.link and attrs.evolve(it.link, renewal=0.6, trust=0.8)) for it in nodes]
+        )
+        frames = sequence(network, seed)
+        table, path = network.filter(frames, TIMES, list(network.model.split.nodes)), tmp_path / f"{seed}.db"
+        with lampi.Scenario(network).start(trace=path) as session:
+            for frame, time in zip(frames, TIMES, strict=True):
+                session.step(np.zeros((8, 8), np.uint8), time, frame)
+        with lampi.open_trace(path) as trace:
+            for at, streamed_frame in enumerate(network.filter(frames, TIMES)):
+                for name, belief in table[at].items():
+                    np.testing.assert_allclose(streamed_frame[name], belief, atol=1e-12)
+                    assert trace[at].beliefs[name] == pytest.approx(dict(belief), abs=1e-12)
+                    if len(belief) > 1 and min(belief.values()) > 0 and (why := trace.why(at, name)).adds_up:
+                        total = why.prior + sum(term.log_odds for term in why.contributions)
+                        assert total == pytest.approx(
+                            np.log(belief[why.state] / belief[why.against]), abs=1e-9
+                        )
 
 
 def test_an_impossible_frame_gives_way_to_the_prediction():

@@ -107,7 +107,8 @@ def test_query_follows_the_link_when_the_cases_have_times(folder, learned, lampi
         (["--smooth"], learned.smooth(table)),
         (["--stills"], learned.query_batch(table)),
     ):
-        printed = lampi_command("query", "door.toml", "--cases", "cases.csv", *flags)[1]
+        file = "cases.csv" if "--stills" in flags else "scores.csv"  # whose labels are not to be used
+        printed = lampi_command("query", "door.toml", "--cases", file, *flags)[1]
         np.testing.assert_allclose(pd.read_csv(io.StringIO(printed))["P(Door=open)"], expected["Door"][:, 0])
     table[["Score"]].to_csv("cases.csv", index=False)
     assert "no column of times" in lampi_command("query", "door.toml", "--cases", "cases.csv")[2]

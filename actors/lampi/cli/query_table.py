@@ -12,12 +12,15 @@ from lampi.errors import InputError
 from lampi.files import printable
 from lampi.inference.answers import Posteriors
 from lampi.inference.evidence import node_named
+from lampi.inference.queries import Queries
 from lampi.inference.sequence_answers import SequenceBeliefs
+from lampi.inference.temporal import solved
 from lampi.model.model import Model
 from lampi.network import EngineName, Network
 from lampi.tables.joining import unused_notes
 from lampi.tables.kinds import BELIEFS
-from lampi.tables.reading import held, other_columns, read_in_parts
+from lampi.tables.node_columns import label_columns
+from lampi.tables.reading import held, other_columns, read_findings_of_cases, read_in_parts
 from lampi.tables.tabular import table_writer
 from lampi.tables.timeline import read_timeline
 
@@ -33,14 +36,19 @@ def answers(
     stills: bool,
     smooth: bool,
 ) -> Iterator[Answers]:
-    """Follow the cases through time if there are links and times. Otherwise read the file in pieces."""
+    """With links and times, follow the cases as a run would. Otherwise read the file in pieces."""
     model, follows = network.model, network.model.is_linked and not stills
     table = held(cases, model) if follows else cases
     timeline = read_timeline(table, model) if follows else None
     if timeline and engine != "compiled":
         raise InputError("to follow a table through time with the node tasks, give it to `lampi run`")
     if timeline:
-        yield (network.smooth if smooth else network.filter)(table, targets=targets)
+        found, labels = read_findings_of_cases(table, model), label_columns(model)
+        for label in (name for name in found if name in labels):
+            _tell(f"column {label!r} is a label, and not evidence")
+        sequence, impossible = solved(model, found.columns(found.keys() - labels), timeline.elapsed)
+        layout = Queries(model).targets(tuple(targets) if targets else None)[0]
+        yield SequenceBeliefs(sequence, layout, smooth, impossible)
     elif smooth:
         raise InputError("--smooth needs a network with a link in time, and cases with a column of times")
     else:

@@ -45,6 +45,11 @@ class Contribution:
     share: float = 1.0
     """How much of the evidence was new. `log_odds` is this share of what it would weigh in a lone frame."""
 
+    @property
+    def is_discounted(self) -> bool:
+        """Whether the share is worth telling. Rounded times can leave it a hair under 1."""
+        return self.share < 0.995
+
 
 @attrs.frozen
 class Breakdown:

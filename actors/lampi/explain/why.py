@@ -136,7 +136,7 @@ def _discount_sentences(breakdown: Breakdown) -> Iterator[str]:
     heard = (
         it
         for it in breakdown.contributions
-        if it.share < 1 and not (it.measurement and it.measurement.missing)
+        if it.is_discounted and not (it.measurement and it.measurement.missing)
     )
     if early := [term.share for term in heard]:
         least, most = (f"{share:.0%}" for share in (min(early), max(early)))

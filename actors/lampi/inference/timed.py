@@ -14,7 +14,7 @@ from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases
 from lampi.tables.columns import cells, is_table
-from lampi.tables.reading import HeldTable, held, read_findings_of_cases
+from lampi.tables.reading import held, read_findings_of_cases
 from lampi.tables.timeline import Timeline, read_timeline
 from lampi.tables.times import read_seconds, seconds_between
 from lampi.tables.timing import read_times
@@ -22,7 +22,7 @@ from lampi.tables.timing import read_times
 
 def is_whole(frames: Any) -> bool:
     """Whether it is a table, and not a stream of frames."""
-    return isinstance(frames, str | os.PathLike | HeldTable) or is_table(frames)
+    return isinstance(frames, str | os.PathLike) or is_table(frames)
 
 
 def timed(model: Model, frames: Iterable[Any], times: Times) -> Frames:

@@ -156,9 +156,9 @@ class _Drawing:
 
     def _note(self, term: Contribution) -> Text | None:
         measured = term.measurement or term.earlier
-        counted_for = (f"×{term.share:.2g} " if term.share < 1 else "", "dim")
+        counted_for = (f"×{term.share:.2g} " if term.is_discounted else "", "dim")
         if measured is None:
-            return text(counted_for) if term.share < 1 else None
+            return text(counted_for) if term.is_discounted else None
         now, then = (side.reading if side else "missing" for side in (term.measurement, term.earlier))
         before = ""
         if self.tree.change and then != now:
