@@ -124,7 +124,7 @@ def test_a_frozen_picture_is_worth_the_same_at_any_frame_rate():
 def test_a_table_may_hold_its_own_times_and_sequences(learned):
     table = doors.recordings(2, count=3, seconds=5).drop(columns="Door")
     apart = np.vstack([learned.smooth(it[["Score"]], it.time)["Door"] for _, it in table.groupby("sequence")])
-    renamed = table.rename(columns={"time": "clock"})
+    renamed = table.rename(columns={"time": "clock"}).assign(person=table.Score)  # a score, and no group
     for found in (learned.smooth(table), learned.smooth(renamed, "clock"), learned.smooth(table, table.time)):
         np.testing.assert_allclose(found["Door"], apart, atol=1e-9)
 

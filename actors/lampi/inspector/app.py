@@ -244,6 +244,8 @@ class Inspector(App[None]):
         pane.border_title = "picture"
         if picture:
             pane.show(Picture(picture.pixels, chosen_regions(self.position), picture.view, width=1000))
+        elif self.position.trace.header.get("table"):
+            pane.show(text(("The source was a table, which has none.", "dim")))
         else:
             pane.show(text(("None was kept; --source shows the run's own.", "dim")))
 

@@ -1,6 +1,7 @@
 """When each row of a table was seen, and where one sequence of rows ends and the next begins."""
 
 import collections
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from lampi.tables.grouping import grouping_names
 from lampi.tables.places import heading
 from lampi.tables.reading import coded_column, other_columns, read_numbers, row_count
 from lampi.tables.timing import read_times
+
+_FRACTION = re.compile(r"-?0?[.,]\d+")
 
 
 @attrs.frozen(eq=False)
@@ -32,8 +35,11 @@ class Timeline:
         cls, table: Any, model: Model, times: Floats, sequence: str | None = None, clock: str | None = None
     ) -> "Timeline":
         """Find the sequences and check the times, which came from the column `clock` if there was one."""
-        columns = [sequence] if sequence else _sequence_columns(other_columns(table, model))
-        coded = [coded_column(table, name) for name in columns]
+        named = [sequence] if sequence else _sequence_columns(other_columns(table, model))
+        found = {name: coded_column(table, name) for name in named}
+        # A detector's score for the class "person" names no person.
+        columns = [name for name in named if sequence or not any(map(_FRACTION.fullmatch, found[name][0]))]
+        coded = [found[name] for name in columns]
         is_first = np.arange(len(times)) == 0
         for _, codes in coded:
             is_first[1:] |= codes[1:] != codes[:-1]
@@ -56,7 +62,10 @@ class Timeline:
             raise InputError(f"row {known.argmin() + 1} has no time")
         for name, count in collections.Counter(self.names).most_common(1):
             if count > 1:
-                raise InputError(f"the rows of sequence {name!r} are not together; sort the cases by {order}")
+                raise InputError(
+                    f"the rows of sequence {name!r} are not together; sort the cases by {order}, "
+                    "or rename a column that does not name sequences"
+                )
         if (back := self.elapsed < 0).any():
             row = int(back.argmax())
             raise InputError(
