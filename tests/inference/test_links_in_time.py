@@ -8,7 +8,7 @@ from enumeration import random_evidence, random_network
 
 import lampi
 from lampi import Link, Network, Node
-from lampi.inference import temporal
+from lampi.inference import scans, temporal
 from lampi.inference.evidence import read_findings
 from lampi.loops.nursery import open_nursery
 from lampi.tasks.frames import FrameStream
@@ -138,6 +138,27 @@ def test_with_discounts_a_table_a_stream_and_a_run_agree_and_why_adds_up(shape, 
                         assert total == pytest.approx(
                             np.log(belief[why.state] / belief[why.against]), abs=1e-9
                         )
+
+
+def test_a_long_table_equals_the_textbook_recursions(monkeypatch):
+    monkeypatch.setattr(scans, "_FRAMES_WORTH_COMPILING", 0)
+    random, count = np.random.default_rng(0), 3000
+    looks, start = random.dirichlet(np.ones(4) / 3, 3), np.array([0.2, 0.3, 0.5])
+    link, seen = Link(rates=random.random((3, 3))), random.integers(4, size=count)
+    network = Network([Node("X", range(3), table=start, link=link), Node("Seen", range(4), "X", looks)])
+    move, emitted = np.log(link.transition(start, 0.1)), np.log(looks[:, seen].T)
+    forward, best, backward = [np.log(start) + emitted[0]], [np.log(start) + emitted[0]], [np.zeros(3)]
+    for now, later in zip(emitted[1:], emitted[:0:-1], strict=True):
+        forward.append(np.logaddexp.reduce(forward[-1][:, None] + move) + now)
+        best.append((best[-1][:, None] + move).max(axis=0) + now)
+        backward.append(np.logaddexp.reduce(move + later + backward[-1], axis=1))
+    total = np.logaddexp.reduce(forward[-1])
+    smoothed = network.smooth({"Seen": seen}, 0.1, "X")
+    np.testing.assert_allclose(smoothed["X"], np.exp(np.add(forward, backward[::-1]) - total), atol=1e-8)
+    assert smoothed.log_evidence.sum() == pytest.approx(total)
+    path = network.most_probable_sequence({"Seen": seen}, 0.1, "X")["X"].astype(int)
+    weight = np.log(start[path[0]]) + move[path[:-1], path[1:]].sum() + emitted[range(count), path].sum()
+    assert weight == pytest.approx(best[-1].max())
 
 
 def test_an_impossible_frame_gives_way_to_the_prediction():

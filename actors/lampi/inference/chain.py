@@ -26,7 +26,7 @@ class Chain:
         self, moves: Moves, shape: Sequence[int], looks: Floats, look_of: Ints, maximise: bool = False
     ) -> None:
         self._moves, self._look_of, self.shape = moves, look_of, tuple(shape)
-        self._log_looks = looks
+        self._log_looks, self._states = looks, scans.counting(moves.size, len(look_of))
         self._beliefs, self._totals = np.empty((len(look_of) + 1, moves.size)), np.empty(len(look_of))
         for self._arithmetic in [kernel.MAX] if maximise else [kernel.LINEAR, kernel.LOG]:
             if self._forward():
@@ -46,13 +46,20 @@ class Chain:
             frames, beliefs = block.frames, self._beliefs[block.frames.start : block.frames.stop + 1]
             looks = self._looks, self._look_of[frames]
             scans.forward(
-                self._arithmetic, block.matrices, block.matrix_of, *looks, beliefs, self._totals[frames]
+                self._arithmetic,
+                self._states,
+                block.matrices,
+                block.matrix_of,
+                *looks,
+                beliefs,
+                self._totals[frames],
             )
         return True
 
     @property
     def is_possible(self) -> bool:
-        return bool(np.isfinite(self._as_logs(self._totals.min(initial=1.0, keepdims=True))).all())
+        """An impossible frame leaves no finite belief in any frame after it."""
+        return bool(np.isfinite(self._beliefs[-1]).any())
 
     @property
     def log_evidence(self) -> Floats:
@@ -86,18 +93,29 @@ class Chain:
             frames, reverse = block.frames, np.ascontiguousarray(block.matrices.swapaxes(1, 2))
             looks = self._looks, self._look_of[frames]
             scans.backward(
-                self._arithmetic, reverse, block.matrix_of, *looks, filtered[frames], later, smoothed[frames]
+                self._arithmetic,
+                self._states,
+                reverse,
+                block.matrix_of,
+                *looks,
+                filtered[frames],
+                later,
+                smoothed[frames],
             )
         return smoothed
 
     @functools.cached_property
     def path(self) -> Ints:
         """The most probable joint states. The first entry is for the state before the first frame."""
-        path = np.full(len(self._beliefs), self._beliefs[-1].argmax(), np.int16)
+        path = np.full(len(self._beliefs), self._beliefs[-1].argmax())
         for block in self._moves.blocks(kernel.MAX, backwards=True):
             start, stop = block.frames.start, block.frames.stop
             scans.trace_back(
-                block.matrices, block.matrix_of, self._beliefs[start:stop], path[start : stop + 1]
+                self._states,
+                block.matrices,
+                block.matrix_of,
+                self._beliefs[start:stop],
+                path[start : stop + 1],
             )
         return path
 

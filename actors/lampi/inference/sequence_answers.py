@@ -104,7 +104,7 @@ class StateSequence(_ByFrameOrNode[Assignment]):
     def _column(self, name: str) -> Any:
         if name not in self._layout.places:
             raise UnknownName(f"{name!r} is not among the targets {list(self._layout.places)}")
-        return np.array(self._sequence.model.nodes[name].states, object).take(self._sequence.path(name))
+        return np.array(self._sequence.model.nodes[name].states).take(self._sequence.path(name), mode="clip")
 
     def _frame(self, at: int) -> Assignment:
         return Assignment(self._layout.model, self._states[at].tolist(), self.log_probability.item(at))

@@ -56,7 +56,9 @@ def solved(
     model: Model, cases: Cases, elapsed: Floats, maximise: bool = False
 ) -> tuple[SolvedSequence, dict[int, str]]:
     """A table of frames solved at once, and by frame the findings that were set aside as impossible."""
-    plain, elapsed = model.split, np.append(np.nan, elapsed[1:])[: cases.count]
+    plain = model.split
+    if not np.isnan(elapsed[:1]).all():
+        elapsed = np.append(np.nan, elapsed[1:])
     table = FrameTable(plain, cases, elapsed)
     if (sequence := SolvedSequence(plain, table, maximise)).is_possible:
         return sequence, {}

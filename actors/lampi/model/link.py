@@ -1,5 +1,6 @@
 """The semi-static link in time (Figure 8b)."""
 
+import functools
 import math
 
 import attrs
@@ -63,13 +64,24 @@ class Link:
 
     def transition(self, table: Floats, elapsed: float | Floats) -> Floats:
         """exp(Q·elapsed) for a node with this table. Its axes are (*elapsed's, *parents, before, now)."""
-        stay, seconds = np.eye(table.shape[-1]), np.asarray(elapsed, float)
+        seconds = np.asarray(elapsed, float)
         if self.rates is not None:
-            return _exponentials(self.rates * (1 - stay), seconds.ravel()).reshape(
-                *seconds.shape, *self.rates.shape
-            )
+            return _exponentials(*self._series, seconds.ravel()).reshape(*seconds.shape, *self.rates.shape)
         redrawn = -np.expm1(-seconds / self.memory).reshape(*seconds.shape, *[1] * (table.ndim + 1))
-        return (1 - redrawn) * stay + redrawn * table[..., None, :]
+        return (1 - redrawn) * np.eye(table.shape[-1]) + redrawn * table[..., None, :]
+
+    @functools.cached_property
+    def _series(self) -> tuple[float, Floats]:
+        """The rate of a clock that ticks for every change, and the terms of the series for its jumps."""
+        assert self.rates is not None
+        stay = np.eye(self.rates.shape[-1])
+        rates = self.rates * (1 - stay)
+        leaving = rates.sum(axis=-1, keepdims=True)
+        fastest = float(leaving.max()) or 1.0
+        jump, terms = (rates + stay * (fastest - leaving)) / fastest, [np.broadcast_to(stay, rates.shape)]
+        for order in range(1, _SERIES_TERMS + 1):
+            terms.append(terms[-1] @ jump / order)
+        return fastest, np.array(terms)
 
 
 def check_renewal(renewal: float | None) -> None:
@@ -77,21 +89,16 @@ def check_renewal(renewal: float | None) -> None:
         raise InvalidNetwork(f"renewal must be a number of seconds, 0 or more, got {renewal}")
 
 
-def _exponentials(rates: Floats, seconds: Floats) -> Floats:
-    """exp(Q·t) for each t, from Q's rates of change, by uniformisation and squaring.
+def _exponentials(fastest: float, terms: Floats, seconds: Floats) -> Floats:
+    """exp(Q·t) for each t, by uniformisation and squaring.
 
     Nothing is subtracted, so small probabilities are accurate. All the times share the powers of one matrix,
     and importing scipy's `expm` would take longer than the whole of `lampi trace why`.
     """
-    stay, leaving = np.eye(rates.shape[-1]), rates.sum(axis=-1, keepdims=True)
-    fastest = leaving.max() or 1.0
-    jump, terms = (rates + stay * (fastest - leaving)) / fastest, [np.broadcast_to(stay, rates.shape)]
-    for order in range(1, _SERIES_TERMS + 1):
-        terms.append(terms[-1] @ jump / order)
-    squarings = (np.frexp(fastest * seconds)[1] + 1).clip(min=0)  # so that a step has under half a jump
+    squarings = np.maximum(np.frexp(fastest * seconds)[1] + 1, 0)  # so that a step has under half a jump
     jumps = np.ldexp(fastest * seconds, -squarings)
     weights = np.vander(jumps, len(terms), increasing=True) * np.exp(-jumps)[:, None]
-    rows = np.tensordot(weights, np.array(terms), axes=1)
+    rows = (weights @ terms.reshape(len(terms), -1)).reshape(-1, *terms.shape[1:])
     for done in range(squarings.max(initial=0)):
         squared = rows[squarings > done] @ rows[squarings > done]
         rows[squarings > done] = squared / squared.sum(axis=-1, keepdims=True)

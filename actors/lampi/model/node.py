@@ -1,6 +1,7 @@
 """A discrete variable, its table, and where its evidence comes from."""
 
 import contextlib
+import functools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
@@ -142,7 +143,7 @@ class Node:
         """The name of its raw value in a result: its feature, or else its column in a table."""
         return self.feature or self.name
 
-    @property
+    @functools.cached_property
     def usual_belief(self) -> Floats:
         """The node's table, averaged over its parents' states. A link's trust is measured from here."""
         usual = self.table.reshape(-1, len(self.states)).mean(axis=0)

@@ -1,6 +1,7 @@
 """When each row of a table was seen, and where one sequence of rows ends and the next begins."""
 
 import collections
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -20,7 +21,7 @@ from lampi.tables.timing import read_times
 _FRACTION = re.compile(r"-?0?[.,]\d+")
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Timeline:
     times: Floats
     starts: Ints
@@ -40,7 +41,8 @@ class Timeline:
         # A detector's score for the class "person" names no person.
         columns = [name for name in named if sequence or not any(map(_FRACTION.fullmatch, found[name][0]))]
         coded = [found[name] for name in columns]
-        is_first = np.arange(len(times)) == 0
+        is_first = np.zeros(len(times), bool)
+        is_first[:1] = True
         for _, codes in coded:
             is_first[1:] |= codes[1:] != codes[:-1]
         starts = np.flatnonzero(is_first)
@@ -49,7 +51,7 @@ class Timeline:
         timeline._check(" and ".join(map(repr, [*columns, clock or "time"])))
         return timeline
 
-    @property
+    @functools.cached_property
     def elapsed(self) -> Floats:
         """The seconds since the row before, or NaN where a sequence starts."""
         elapsed = np.empty(len(self.times))

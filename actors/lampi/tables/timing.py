@@ -21,7 +21,7 @@ def read_times(given: Any, name: str = "time") -> Floats:
     Dates and epoch times count from the earliest one. Other times are kept as they are written.
     """
     pieces = [_seconds(column, heading_of_times(own)) for own, column in pieces_of_column(given, name)]
-    times = np.concatenate(pieces)
+    times = np.concatenate(pieces) if pieces[1:] else pieces[0]
     if (first := np.fmin.reduce(times, initial=np.inf)) >= FIRST_DATE:
         return (times - first).round(6)  # a date is exact only to the microsecond
     return times
@@ -38,6 +38,8 @@ def _seconds(column: Any, heading: Heading) -> Floats:
         return column / PER_SECOND[str(heading.unit)]
     if kind in "iuf" and heading.unit is None:
         low, high = EPOCH_YEARS
+        if np.fmax.reduce(column, initial=0) < low:
+            return column.astype(float, copy=False)
         scaled = [column / count for count in EPOCH_UNITS]
         return np.select([(low <= each) & (each < high) for each in scaled], scaled, column.astype(float))
     values, positions = distinct(column)
