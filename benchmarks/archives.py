@@ -75,5 +75,6 @@ if __name__ == "__main__":
         print_table(["decoding 1080p H.264", "per frame", "against OpenCV"], decoding(large))
         usual = write_video(folder / "usual.mp4", (720, 576), FRAMES_PER_VIDEO)
         print_table(
-            ["workers, a core each", "frames per second, start-up included", "ratio"], archive(usual, folder)
+            ["workers, one core each", "frames per second, start-up included", "ratio"],
+            archive(usual, folder),
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 
 def race(rivals: Mapping[str, Callable[[], object]], rounds: int = 5, turn: float = 0.05) -> dict[str, float]:
-    """Median seconds a call, after one call to warm up. A turn repeats the call for `turn` seconds."""
+    """Median seconds per call, after one call to warm up. A turn repeats the call for `turn` seconds."""
     for call in rivals.values():
         call()
     turns: dict[str, list[float]] = {name: [] for name in rivals}

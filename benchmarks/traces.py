@@ -89,7 +89,7 @@ def answers(path):
 def main(path):
     images = [cv2.resize(frame.image, (720, 576)) for frame in fly_through(seed=2000, frames=FRAMES)]
     print_table(
-        ["720x576, decoded", "a frame, no trace", "with a trace", "added", "stored a frame"],
+        ["720x576, decoded", "per frame, no trace", "with a trace", "added", "stored per frame"],
         (recording(name, images, path) for name in ("colonoscopy-1994", "colonoscopy")),
     )
     lengthen(path)

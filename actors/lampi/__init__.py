@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from lampi.inference.answers import Belief, Posterior
     from lampi.jit import compiled
     from lampi.model.bins import Bins
+    from lampi.model.classifier_scores import Scores
     from lampi.model.link import Link
     from lampi.model.node import Node
     from lampi.model.rules import Rule
-    from lampi.model.scores import Scores
     from lampi.model.table import Table
     from lampi.model.values import Likelihood, Uncertain
     from lampi.network import Network, load
@@ -69,7 +69,7 @@ _HOMES = {
     "model.link": ("Link",),
     "model.node": ("Node",),
     "model.rules": ("Rule",),
-    "model.scores": ("Scores",),
+    "model.classifier_scores": ("Scores",),
     "model.table": ("Table",),
     "model.values": ("Likelihood", "Uncertain"),
     "network": ("Network", "load"),

@@ -114,6 +114,13 @@ def test_query_follows_the_link_when_the_cases_have_times(folder, learned, lampi
     assert "no column of times" in lampi_command("query", "door.toml", "--cases", "cases.csv")[2]
 
 
+def test_a_table_that_is_given_as_a_source_is_scored_as_cases(folder, lampi_command):
+    one, other = (
+        lampi_command("evaluate", "door.toml", flag, "scores.csv") for flag in ("--source", "--cases")
+    )
+    assert one == other and "moving average" in one[1]
+
+
 def test_measurements_are_not_dropped_for_want_of_bin_edges():
     network = Network([Node("Door", ["open", "shut"], link=Link(2)), Node("Score", parents="Door", bins=3)])
     for call in (network.query_batch, network.smooth, lambda it: lampi.Scenario(network).run(it).finish()):

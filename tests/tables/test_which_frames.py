@@ -15,8 +15,8 @@ import pytest
 import lampi
 from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
+from lampi.tables.time_column import read_times
 from lampi.tables.times import in_seconds, read_time
-from lampi.tables.timing import read_times
 
 
 @lampi.extractor

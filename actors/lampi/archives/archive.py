@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from lampi.archives.job import Job
+from lampi.archives.job import SourceJob
 from lampi.archives.names import distinct_paths, file_names, join
 from lampi.archives.workers import Failed, run_tasks
 from lampi.errors import InputError
@@ -85,12 +85,12 @@ def run_archive(
         folder = traces or joined.with_name(f"{joined.stem}-parts")
         suffix = joined.suffix if joined.suffix.lower() in SEPARATORS else suffix
 
-    jobs: list[Job] = []
+    jobs: list[SourceJob] = []
     taken, distinct = set(), distinct_paths(paths)
     for path, ending in zip(paths, distinct, strict=True):
         for name in file_names(path, ending):
             files = _inside(traces, f"{name}.db"), _inside(folder, name + suffix)
-            job = Job(path.absolute(), *files, identity, overwrite, options)
+            job = SourceJob(path.absolute(), *files, identity, overwrite, options)
             if name.casefold() not in taken and not job.clashes():
                 taken.add(name.casefold())
                 jobs.append(job)

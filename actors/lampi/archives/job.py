@@ -18,7 +18,7 @@ from lampi.store.reader import TraceReader
 
 
 @attrs.frozen
-class Job:
+class SourceJob:
     """A trace holds the identity of its run. A results file cannot, so a hidden receipt beside it does."""
 
     source: Path

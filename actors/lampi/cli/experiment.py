@@ -16,6 +16,7 @@ from typer import Argument, Option
 from lampi.cli import options
 from lampi.errors import InputError, LampiError
 from lampi.files import claim_name
+from lampi.tables.kinds import is_table_file
 
 if TYPE_CHECKING:
     from lampi.network import Network
@@ -44,7 +45,7 @@ class Destination:
         return path
 
 
-@attrs.frozen
+@attrs.define
 class Inputs:
     """A scenario with frames and labels, or a network with cases."""
 
@@ -80,6 +81,15 @@ class Inputs:
     no_cache: Annotated[bool, Option("--no-cache", help="Run the plugins even on frames they have seen.")] = (
         False
     )
+
+    def __attrs_post_init__(self) -> None:
+        """A table that is given as the source, as `lampi run` takes it, holds the cases."""
+        if (
+            len(self.all_sources) == 1
+            and not (self.cases or self.labels)
+            and is_table_file(self.all_sources[0])
+        ):
+            self.cases, self.sources, self.more_sources = Path(self.all_sources[0]), None, None
 
     @property
     def all_sources(self) -> list[str]:

@@ -21,8 +21,8 @@ from lampi.tables.joining import unused_notes
 from lampi.tables.kinds import BELIEFS
 from lampi.tables.node_columns import label_columns
 from lampi.tables.reading import held, other_columns, read_findings_of_cases, read_in_parts
+from lampi.tables.row_times import read_row_times
 from lampi.tables.tabular import table_writer
-from lampi.tables.timeline import read_timeline
 
 Answers = Posteriors | SequenceBeliefs
 
@@ -39,14 +39,14 @@ def answers(
     """With links and times, follow the cases as a run would. Otherwise read the file in pieces."""
     model, follows = network.model, network.model.is_linked and not stills
     table = held(cases, model) if follows else cases
-    timeline = read_timeline(table, model) if follows else None
-    if timeline and engine != "compiled":
+    row_times = read_row_times(table, model) if follows else None
+    if row_times and engine != "compiled":
         raise InputError("to follow a table through time with the node tasks, give it to `lampi run`")
-    if timeline:
+    if row_times:
         found, labels = read_findings_of_cases(table, model), label_columns(model)
         for label in (name for name in found if name in labels):
             _tell(f"column {label!r} is a label, and not evidence")
-        sequence, impossible = solved(model, found.columns(found.keys() - labels), timeline.elapsed)
+        sequence, impossible = solved(model, found.columns(found.keys() - labels), row_times.elapsed)
         layout = Queries(model).targets(tuple(targets) if targets else None)[0]
         yield SequenceBeliefs(sequence, layout, smooth, impossible)
     elif smooth:
@@ -57,7 +57,7 @@ def answers(
         )
         if follows:
             _tell(f"{cases.name} has no column of times, so each case was taken as a first frame")
-    for note in unused_notes(other_columns(table, model, timeline.columns if timeline else ()), cases.name):
+    for note in unused_notes(other_columns(table, model, row_times.columns if row_times else ()), cases.name):
         _tell(note)
 
 

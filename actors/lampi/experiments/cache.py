@@ -28,7 +28,7 @@ _WORTH_RETRYING = ("failure", "timeout")
 
 
 @attrs.define
-class _Entry:
+class _Cached:
     """What one source gave under one set of plugins and options."""
 
     files: str | None = None
@@ -41,7 +41,7 @@ class _Entry:
 def remembered(scenario: Scenario, source: Path, options: Mapping[str, Any]) -> list[Measurement] | None:
     """What these very files gave before, under the same plugins and settings."""
     file = _file(scenario, source, options)
-    entry = _load(file) if file else _Entry()
+    entry = _load(file) if file else _Cached()
     return entry.measurements if entry.files and entry.files == content_digest(source) else None
 
 
@@ -55,7 +55,7 @@ def measured(scenario: Scenario, source: Any, options: Mapping[str, Any], cache:
     file = _file(scenario, place, options) if cache else None
     if file is None:
         return _measure(scenario, source, place, options)
-    old, new = _load(file), _Entry(content_digest(place))
+    old, new = _load(file), _Cached(content_digest(place))
     if new.files and new.files == old.files:
         return old.measurements
 
@@ -110,17 +110,17 @@ def _frame_digest(frame: Frame) -> bytes:
     return digest.digest()
 
 
-def _load(path: Path) -> _Entry:
+def _load(path: Path) -> _Cached:
     """Only this user writes to the folder, so its pickles are as trusted as the plugins are."""
     try:
-        entry: _Entry = pickle.loads(path.read_bytes())
+        entry: _Cached = pickle.loads(path.read_bytes())
         path.touch()
     except Exception:  # absent, or damaged in any way: measure again
-        return _Entry()
+        return _Cached()
     return entry
 
 
-def _store(path: Path, entry: _Entry) -> None:
+def _store(path: Path, entry: _Cached) -> None:
     """Keep the entry, and forget the least recently used beyond the limit. A full disk only costs time."""
     with contextlib.suppress(OSError, InputError):
         path.parent.mkdir(0o700, parents=True, exist_ok=True)

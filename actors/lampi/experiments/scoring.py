@@ -59,7 +59,7 @@ def evaluate(
     scored = given.split.nodes[node or given.split.subject]
     data = list(data) if against is not None and isinstance(data, Iterator) else data
     found = dataset(network, data, **timing)
-    own = _Attempt.of(given, found, scored.name, folds, options)
+    own = _Entrant.of(given, found, scored.name, folds, options)
     truth = found.truth.code(scored.name)[found.truest(scored.name)]
     frames, (beliefs, rows) = np.flatnonzero(truth >= 0), own.predict()
     unit = scores.units(None if found.group is None else found.group[frames], len(frames))
@@ -76,7 +76,7 @@ def evaluate(
         if other.split.nodes[scored.name].states != scored.states:
             raise InputError(f"the two networks must give {scored.name!r} the same states, in the same order")
         theirs = dataset(network, data, other, **timing)
-        attempt = _Attempt.of(other, theirs, scored.name, folds, options if folds else {}, own.folds)
+        attempt = _Entrant.of(other, theirs, scored.name, folds, options if folds else {}, own.folds)
         rivals[OTHER] = contest.scored(attempt.predict()[0])
 
     places = {}
@@ -106,7 +106,7 @@ def evaluate(
 
 
 @attrs.frozen(eq=False)
-class _Attempt:
+class _Entrant:
     """A network ready to be scored: as it is, or learned anew without each fold."""
 
     models: list[Model]
@@ -123,7 +123,7 @@ class _Attempt:
         count: int | None,
         options: Mapping[str, Any],
         folds: Ints | None = None,
-    ) -> "_Attempt":
+    ) -> "_Entrant":
         """`count` is the number of folds asked for. If there are to be folds, any that are given are used."""
         chosen, model = LearningOptions.of(given, options), given.split
         count = FOLDS if count is None and _unlearned(model, node) else count

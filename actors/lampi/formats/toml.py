@@ -11,11 +11,11 @@ import tomli  # unlike tomllib it reads TOML 1.1, in which users may have stored
 
 from lampi.errors import InvalidNetwork, unknown
 from lampi.model.bins import Bins
+from lampi.model.classifier_scores import Scores
 from lampi.model.link import Link
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Rule
-from lampi.model.scores import Scores
 from lampi.model.table import Floats, Table, frozen_floats
 
 VERSION = 1

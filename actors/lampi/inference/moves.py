@@ -62,7 +62,7 @@ def transitions(node: Node, lengths: Floats) -> Floats:
 
 
 @attrs.frozen(eq=False)
-class Block:
+class BlockOfMoves:
     frames: slice
     matrices: Floats
     """Probabilities in LINEAR arithmetic, and otherwise logarithms."""
@@ -83,19 +83,19 @@ class Moves:
         few = not self._cases.codes and len(steps.lengths) * self.size**2 <= _NUMBERS_AT_ONCE
         length = max(cases.count if few else _NUMBERS_AT_ONCE // self.size**2, 1)
         self._spans = [slice(at, min(at + length, cases.count)) for at in range(0, cases.count, length)]
-        self._last: tuple[tuple[int, int], Block] | None = None
+        self._last: tuple[tuple[int, int], BlockOfMoves] | None = None
 
-    def blocks(self, arithmetic: int, backwards: bool = False) -> Iterator[Block]:
+    def blocks(self, arithmetic: int, backwards: bool = False) -> Iterator[BlockOfMoves]:
         for frames in self._spans[:: -1 if backwards else 1]:
             if self._last is None or self._last[0] != (frames.start, arithmetic):
                 self._last = (frames.start, arithmetic), self._block(frames, arithmetic)
             yield self._last[1]
 
-    def _block(self, frames: slice, arithmetic: int) -> Block:
+    def _block(self, frames: slice, arithmetic: int) -> BlockOfMoves:
         steps = self._steps.within(frames)
         if len(self._core.nodes) == 1:
             matrices = transitions(self._group[0], steps.lengths)
-            return Block(
+            return BlockOfMoves(
                 frames, matrices if arithmetic == kernel.LINEAR else logarithm(matrices), steps.length_of
             )
         cases, matrix_of = self._cases.rows(frames), np.arange(len(steps.length_of), dtype=np.int32)
@@ -114,7 +114,7 @@ class Moves:
 
         [logs] = plan.solve(given, len(steps.length_of), max(arithmetic, kernel.LOG))
         logs = logs.reshape(-1, self.size, self.size)
-        return Block(frames, np.exp(logs) if arithmetic == kernel.LINEAR else logs, matrix_of)
+        return BlockOfMoves(frames, np.exp(logs) if arithmetic == kernel.LINEAR else logs, matrix_of)
 
 
 def linked_family(node: Node) -> tuple[str, ...]:

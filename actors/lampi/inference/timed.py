@@ -15,9 +15,9 @@ from lampi.model.table import Floats
 from lampi.tables.cases import Cases
 from lampi.tables.columns import cells, is_table
 from lampi.tables.reading import held, read_findings_of_cases
-from lampi.tables.timeline import Timeline, read_timeline
+from lampi.tables.row_times import RowTimes, read_row_times
+from lampi.tables.time_column import read_times
 from lampi.tables.times import read_seconds, seconds_between
-from lampi.tables.timing import read_times
 
 
 def is_whole(frames: Any) -> bool:
@@ -53,10 +53,10 @@ def timed_table(model: Model, frames: Any, times: Times) -> tuple[Cases, Floats]
     table = held(frames, model)
     cases = read_findings_of_cases(table, model)
     if times is None or (isinstance(times, str) and not times[:1].isdigit()):
-        if (timeline := read_timeline(table, model, time=times)) is None:
+        if (row_times := read_row_times(table, model, time=times)) is None:
             raise _no_times()
-        return cases, timeline.elapsed
-    return cases, Timeline.of(table, model, _each_time(times, cases.count)).elapsed
+        return cases, row_times.elapsed
+    return cases, RowTimes.of(table, model, _each_time(times, cases.count)).elapsed
 
 
 def _each_time(times: Any, count: int) -> Floats:

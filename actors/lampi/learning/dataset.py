@@ -15,7 +15,7 @@ from lampi.tables.cases import Cases, Ints, Mask
 from lampi.tables.grouping import grouping_names
 from lampi.tables.node_columns import evidence_columns, label_columns
 from lampi.tables.reading import header_of, held, other_columns, read_cases, text_column
-from lampi.tables.timeline import read_timeline
+from lampi.tables.row_times import read_row_times
 
 
 class Timing(TypedDict, total=False):
@@ -64,21 +64,21 @@ class Dataset:
         If the network has a link in time, they are found by their names too, unless the cases are `stills`.
         """
         table = held(given, model)
-        cases, timeline = read_cases(table, model), None
+        cases, row_times = read_cases(table, model), None
         if not stills and (time or fps or model.is_linked):
-            timeline = read_timeline(table, model, time, sequence, fps)
+            row_times = read_row_times(table, model, time, sequence, fps)
         names = grouping_names(name for name in header_of(table, model) if name != model.subject)
         columns = identifiers({name: text_column(table, name) for name in names}, model.nodes)
-        if sequence or timeline:
+        if sequence or row_times:
             own = text_column(table, sequence) if sequence else ["all"] * cases.count
             columns = {sequence or "sequence": own} | columns
         return cls(
             cases,
             None,
             np.arange(cases.count),
-            timeline.elapsed if timeline else np.full(cases.count, np.nan),
+            row_times.elapsed if row_times else np.full(cases.count, np.nan),
             *coarsest(columns, np.ones(cases.count, bool)),
-            tuple(other_columns(table, model, [*columns, *(timeline.columns if timeline else ())])),
+            tuple(other_columns(table, model, [*columns, *(row_times.columns if row_times else ())])),
         )
 
     @property

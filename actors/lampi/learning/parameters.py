@@ -7,11 +7,11 @@ import numpy as np
 
 from lampi.errors import InputError
 from lampi.learning.binning import with_learned_bins
+from lampi.learning.classifier_weights import with_learned_weights
 from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
-from lampi.learning.score_weights import with_learned_weights
 from lampi.learning.transitions import LinkEvidence
 from lampi.model.model import Model
 from lampi.model.node import Node

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from lampi.errors import InputError, InvalidNetwork, unknown
 from lampi.model.bins import Bins
+from lampi.model.classifier_scores import Scores
 from lampi.model.feature import spelled
 from lampi.model.link import Link, check_renewal
-from lampi.model.scores import Scores
 from lampi.model.table import Floats, Table
 from lampi.model.values import Likelihood, Uncertain, plain_value
 

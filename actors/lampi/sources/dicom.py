@@ -56,7 +56,7 @@ def open_dicom(path: Path, span: Span, fps: float | None, bit_depth: int | None)
         file.check()
     except InputError as error:
         raise type(error)(f"cannot read {path}: {error}") from None
-    return (_Video if file.holds_video else _Frames)(file, span, fps, bit_depth)
+    return (_EmbeddedVideo if file.holds_video else _Frames)(file, span, fps, bit_depth)
 
 
 def require_pydicom() -> None:
@@ -86,7 +86,7 @@ class _Frames(Pictures):
         return self._file.pixels(index, self._bit_depth)
 
 
-class _Video(Video):
+class _EmbeddedVideo(Video):
     """An MPEG-2, H.264 or H.265 video in a DICOM file."""
 
     def __init__(self, file: "DicomFile", span: Span, fps: float | None, bit_depth: int | None) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.files import suffix_of
 from lampi.model.model import Model
 from lampi.sensing.frame import Frame
 from lampi.sources.addresses import is_live
@@ -19,14 +18,11 @@ from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 from lampi.tables.columns import is_table
 from lampi.tables.joining import Footage
-
-_TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+from lampi.tables.kinds import is_table_file
 
 
 def is_table_source(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return suffix_of(source) in _TABLES and not is_live(source) and not Path(source).is_dir()
-    return is_table(source)
+    return is_table_file(source) if isinstance(source, str | os.PathLike) else is_table(source)
 
 
 def open_source(

@@ -21,7 +21,7 @@ from lampi.tables.cells import NO_VALUE, NUMERIC, number
 from lampi.tables.joining import unused_notes
 from lampi.tables.node_columns import evidence_columns, label_columns
 from lampi.tables.reading import coded_column, header_of, held, other_columns, read_findings_of_cases
-from lampi.tables.timeline import read_timeline
+from lampi.tables.row_times import read_row_times
 
 _ROWS_AT_ONCE = 1024
 
@@ -32,13 +32,13 @@ class TableSource(Recording):
     def __init__(self, given: Any, model: Model, reading: Reading, first: int = 0) -> None:
         name = Path(given).name if isinstance(given, str | os.PathLike) else "the table"
         table = held(given, model)
-        stated = read_timeline(table, model, reading.time, reading.sequence, reading.fps)
-        timeline = stated or read_timeline(table, model, None, reading.sequence, DEFAULT_FPS)
-        assert timeline is not None
-        steps = timeline.elapsed[timeline.elapsed > 0]
+        stated = read_row_times(table, model, reading.time, reading.sequence, reading.fps)
+        row_times = stated or read_row_times(table, model, None, reading.sequence, DEFAULT_FPS)
+        assert row_times is not None
+        steps = row_times.elapsed[row_times.elapsed > 0]
         span = reading.span(first).at_rate(1 / float(np.median(steps)) if len(steps) else reading.fps)
-        self._rows = [row for row, time in enumerate(timeline.times.tolist()) if span.takes(row, time)]
-        self._timeline = timeline
+        self._rows = [row for row, time in enumerate(row_times.times.tolist()) if span.takes(row, time)]
+        self._row_times = row_times
         super().__init__(name, span, len(self._rows))
         if not stated:
             self.notes.append(f"{name} has no times, so it was read at {DEFAULT_FPS:g} rows per second")
@@ -60,7 +60,7 @@ class TableSource(Recording):
         if any(node.reads == TARGET for node in self._nodes.values()):
             raise InputError(f"rules keep the name {TARGET!r} for a region; rename that node and its column")
         self.notes += [f"column {it!r} is a label, and not evidence" for it in cases if it not in read]
-        used = [*self._tested, *self._timeline.columns]
+        used = [*self._tested, *self._row_times.columns]
         self.notes += unused_notes(other_columns(table, model, used), self.name)
         supplied = {*self._tested, *(node.reads for node in self._nodes.values())}
         measured = (it for it in model.features if not (it.arguments or it.looks_back or it.plugin == TARGET))
@@ -68,15 +68,15 @@ class TableSource(Recording):
             self.notes.append(f"these features have no column, so they were missing: {listed(absent)}")
 
     def _frames(self) -> Iterator[Row]:
-        timeline, before = self._timeline, None
+        row_times, before = self._row_times, None
         for at in range(0, len(self._rows), _ROWS_AT_ONCE):
             rows = np.array(self._rows[at : at + _ROWS_AT_ONCE])
             columns = self._columns(rows)
-            sequences = (np.searchsorted(timeline.starts, rows, side="right") - 1).tolist()
+            sequences = (np.searchsorted(row_times.starts, rows, side="right") - 1).tolist()
             for row, sequence, *cells in zip(rows.tolist(), sequences, *columns.values(), strict=True):
                 values = {name: it for name, it in zip(columns, cells, strict=True) if it is not MISSING}
-                source, is_cut = timeline.names[sequence] or self.name, before not in (None, sequence)
-                yield Row.of(row, timeline.times.item(row), source, is_cut, values)
+                source, is_cut = row_times.names[sequence] or self.name, before not in (None, sequence)
+                yield Row.of(row, row_times.times.item(row), source, is_cut, values)
                 before = sequence
 
     def _columns(self, rows: Any) -> dict[str, Sequence[Any]]:

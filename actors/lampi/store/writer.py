@@ -63,7 +63,7 @@ class TraceWriter:
     ) -> None:
         self.path = Path(path)
         self._view = model.view
-        self._waiting: deque[_Rows] = deque()  # one append a frame, so that Ctrl-C cannot leave half of one
+        self._waiting: deque[_Rows] = deque()  # one append per frame, so that Ctrl-C cannot leave half of one
         self._failure: LampiError | None = None
         self._frame_bytes = 0
         self._writing, self._closed = threading.Lock(), False

@@ -1,15 +1,21 @@
-"""How the tables that lampi writes are told from other files."""
+"""How tables, and those that lampi writes, are told from other files."""
 
 import gzip
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lampi.files import Kind, suffix_of
+from lampi.files import Kind, StrPath, suffix_of
 
 _TEXT = (".csv", ".tsv", ".txt")
 _SUFFIXES = (*_TEXT, ".parquet", ".pq", *(f"{suffix}.gz" for suffix in _TEXT), ".gz", "")
 _LONGEST_LINE = 2**24
+_READ = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+
+
+def is_table_file(path: StrPath) -> bool:
+    return suffix_of(path) in _READ and "://" not in os.fspath(path) and not Path(path).is_dir()
 
 
 def cases_kind(columns: Iterable[str], quoted: bool) -> Kind:

@@ -16,7 +16,7 @@ from lampi.inference.queries import Queries
 from lampi.inference.timeslice import TimeSlice
 from lampi.loops.nursery import Nursery, open_nursery
 from lampi.model.table import Floats
-from lampi.tasks.messages import Message, OwnEvidence, Report
+from lampi.tasks.messages import FrameReport, Message, OwnEvidence
 from lampi.tasks.node import Memory, NodeTask
 from lampi.tasks.roles import Neighbour, roles_of
 from lampi.tasks.team import Team, in_logical_time
@@ -61,7 +61,7 @@ class _StandingTask(NodeTask):
 
     def report(self, memory: Memory) -> None:
         beliefs = memory.work[self.role.beliefs]
-        self.reports.send_nowait(Report(self.role.task, _FRAME, beliefs, memory.sent, self.withheld))
+        self.reports.send_nowait(FrameReport(self.role.task, _FRAME, beliefs, memory.sent, self.withheld))
 
 
 def _log_factor(new: Floats, old: Floats) -> float | None:
@@ -85,7 +85,7 @@ class LiveNetwork:
         self._likelihoods = self._slice.work([findings])
         self._beliefs = np.empty_like(self._likelihoods)
         self._withheld: dict[int, float] = {}
-        self._reports: list[Report] = []
+        self._reports: list[FrameReport] = []
         self._team.start(_FRAME, self._likelihoods, *self._slice.conditions(None, 1))
         self._awaited = len(self._team.roles)
         self._entered: Findings | None = findings
@@ -131,7 +131,7 @@ class LiveNetwork:
             self._awaited += sum(len(report.sent) - 1 for report in reports)
             self._keep(reports)
 
-    def _keep(self, reports: list[Report]) -> None:
+    def _keep(self, reports: list[FrameReport]) -> None:
         self._reports += reports
         self._withheld |= {report.task: report.withheld for report in reports}
 

@@ -62,7 +62,7 @@ class OwnEvidence(NamedTuple):
     arithmetic: int
 
 
-class Report(NamedTuple):
+class FrameReport(NamedTuple):
     """What a task says when it has finished a frame."""
 
     task: int

@@ -17,7 +17,7 @@ import numpy as np
 from lampi.inference import kernel
 from lampi.loops.nursery import ReceiveChannel, SendChannel, receive_all
 from lampi.model.table import Floats
-from lampi.tasks.messages import Clique, Lambda, Message, OwnEvidence, Pi, Report
+from lampi.tasks.messages import Clique, FrameReport, Lambda, Message, OwnEvidence, Pi
 from lampi.tasks.roles import Neighbour, Role, Turn
 
 
@@ -40,7 +40,7 @@ class NodeTask:
     role: Role
     inbox: ReceiveChannel[OwnEvidence | Message]
     outboxes: Mapping[int, SendChannel[Message]]
-    reports: SendChannel[Report]
+    reports: SendChannel[FrameReport]
     memories: dict[int, Memory] = attrs.Factory(dict)
 
     async def run(self) -> None:
@@ -89,5 +89,7 @@ class NodeTask:
     def report(self, memory: Memory) -> None:
         """Hand over the belief and the messages that were sent, for the trace, and forget the frame."""
         frame = memory.evidence.frame
-        self.reports.send_nowait(Report(self.role.task, frame, memory.work[self.role.beliefs], memory.sent))
+        self.reports.send_nowait(
+            FrameReport(self.role.task, frame, memory.work[self.role.beliefs], memory.sent)
+        )
         del self.memories[frame]

@@ -8,7 +8,7 @@ from lampi.errors import LampiError
 from lampi.inference.arrays import Codes
 from lampi.loops.nursery import CLOSED, Nursery, receive_all
 from lampi.model.table import Floats
-from lampi.tasks.messages import Message, OwnEvidence, Report
+from lampi.tasks.messages import FrameReport, Message, OwnEvidence
 from lampi.tasks.node import NodeTask
 from lampi.tasks.roles import Role
 
@@ -25,7 +25,7 @@ class Team:
         channels = {at: nursery.open_channel(in_flight * (1 + len(role.hears))) for at, role in roles.items()}
         self._inboxes = {at: sending for at, (sending, _) in channels.items()}
         reporting, self._reports = nursery.open_channel(in_flight * len(roles))
-        self._reported: dict[int, list[Report]] = collections.defaultdict(list)
+        self._reported: dict[int, list[FrameReport]] = collections.defaultdict(list)
         for at, role in roles.items():
             nursery.start_soon(task(role, channels[at][1], self._inboxes, reporting).run, name=role.name)
 
@@ -49,7 +49,7 @@ class Team:
     def send(self, task: int, message: Message) -> None:
         self._inboxes[task].send_nowait(message)
 
-    async def finish(self, frame: int, work: Floats, count: int | None = None) -> list[Report]:
+    async def finish(self, frame: int, work: Floats, count: int | None = None) -> list[FrameReport]:
         """Wait for the reports on a frame, from all tasks or at least `count`. Beliefs go into `work`."""
         try:
             while len(self._reported[frame]) < (count or len(self.roles)):
@@ -63,7 +63,7 @@ class Team:
         return reports
 
 
-def in_logical_time(reports: Iterable[Report]) -> list[Message]:
+def in_logical_time(reports: Iterable[FrameReport]) -> list[Message]:
     """The messages that were sent, in an order that does not depend on how the tasks were scheduled."""
     sent = [message for report in reports for message in report.sent]
     return sorted(sent, key=operator.attrgetter("tick", "table"))

@@ -5,9 +5,9 @@ import math
 import attrs
 import numpy as np
 
+from lampi.model.classifier_scores import Scores, are_probabilities
 from lampi.model.model import Model
 from lampi.model.node import Node
-from lampi.model.scores import Scores, are_probabilities
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases, Ints
 

@@ -16,13 +16,13 @@ from lampi.tables.cases import Ints
 from lampi.tables.grouping import grouping_names
 from lampi.tables.places import heading
 from lampi.tables.reading import coded_column, other_columns, read_numbers, row_count
-from lampi.tables.timing import read_times
+from lampi.tables.time_column import read_times
 
 _FRACTION = re.compile(r"-?0?[.,]\d+")
 
 
 @attrs.frozen(eq=False, slots=False)
-class Timeline:
+class RowTimes:
     times: Floats
     starts: Ints
     """The first row of each sequence."""
@@ -34,7 +34,7 @@ class Timeline:
     @classmethod
     def of(
         cls, table: Any, model: Model, times: Floats, sequence: str | None = None, clock: str | None = None
-    ) -> "Timeline":
+    ) -> "RowTimes":
         """Find the sequences and check the times, which came from the column `clock` if there was one."""
         named = [sequence] if sequence else _sequence_columns(other_columns(table, model))
         found = {name: coded_column(table, name) for name in named}
@@ -47,9 +47,9 @@ class Timeline:
             is_first[1:] |= codes[1:] != codes[:-1]
         starts = np.flatnonzero(is_first)
         names = [" ".join(texts[codes[row]] for texts, codes in coded) for row in starts]
-        timeline = cls(times, starts, names, (*columns, *filter(None, [clock])))
-        timeline._check(" and ".join(map(repr, [*columns, clock or "time"])))
-        return timeline
+        row_times = cls(times, starts, names, (*columns, *filter(None, [clock])))
+        row_times._check(" and ".join(map(repr, [*columns, clock or "time"])))
+        return row_times
 
     @functools.cached_property
     def elapsed(self) -> Floats:
@@ -76,13 +76,13 @@ class Timeline:
             )
 
 
-def read_timeline(
+def read_row_times(
     table: Any,
     model: Model,
     time: str | None = None,
     sequence: str | None = None,
     fps: float | None = None,
-) -> Timeline | None:
+) -> RowTimes | None:
     """Read the columns with these names, or else those whose names say what they are.
 
     With `fps`, times come from the frame numbers, or else from the row numbers. None means that nothing
@@ -92,10 +92,10 @@ def read_timeline(
     if fps and not time:
         numbered = _column_of(others, "frames")
         numbers = read_numbers(table, numbered) if numbered else np.arange(row_count(table, model))
-        return Timeline.of(table, model, numbers / fps, sequence, numbered)
+        return RowTimes.of(table, model, numbers / fps, sequence, numbered)
     if (time := time or _column_of(others, "time")) is None:
         return None
-    return Timeline.of(table, model, read_times(table, time), sequence, time)
+    return RowTimes.of(table, model, read_times(table, time), sequence, time)
 
 
 def _sequence_columns(names: Iterable[str]) -> list[str]:
