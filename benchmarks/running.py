@@ -23,13 +23,13 @@ from timing import duration, print_table, race
 FRAMES = 600
 
 
-def write_video(path, size, fps, bits_a_pixel=0.15):
+def write_video(path, size, fps, bits_per_pixel=0.15):
     """The simulated colon in H.264, by default with the noise and bit rate of a recording."""
     grain = np.random.default_rng(0).integers(0, 6, (7, size[1], size[0], 3), dtype=np.uint8)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
-        stream.width, stream.height = size
-        stream.bit_rate = round(bits_a_pixel * size[0] * size[1] * fps)
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.bit_rate = round(bits_per_pixel * size[0] * size[1] * fps)
         for frame in fly_through(seed=2000, frames=FRAMES, fps=fps):
             image = cv2.add(cv2.resize(frame.image, size), grain[frame.index % len(grain)])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))

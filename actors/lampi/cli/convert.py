@@ -39,6 +39,7 @@ def _beyond_probabilities(model: "Model") -> list[str]:
         "features": model.features,
         "bins": any(node.bins for node in nodes),
         "links in time": any(node.link for node in nodes),
+        "scores": any(node.scores for node in nodes),
         "rules": model.rules,
     }
     return [name for name, found in present.items() if found]

@@ -20,7 +20,7 @@ def write_video(images: Iterator[tuple[float, Image]], file: BinaryIO, comment: 
     with av.open(file.name, "w", "mp4") as container:
         container.metadata["comment"] = comment
         stream = container.add_stream("libx264", 25, {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height = first[1].size
+        stream.codec_context.width, stream.codec_context.height = first[1].size
         stream.codec_context.time_base = tick
         clock, before = -_USUAL_GAP, first[0]
         for time, image in itertools.chain([first], images):

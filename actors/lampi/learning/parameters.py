@@ -118,7 +118,7 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
     counted = {name: observed[name] for name in tables} | weighed
     guessed = {name: round(counts[name].sum()) - observed[name] for name in tables}
     guessed |= dict.fromkeys(weighed, 0)
-    kept = tuple(name for name in (*ways, *sorted(scored)) if name not in counted)
+    kept = tuple(name for name in (*ways, *sorted(to_weigh)) if name not in counted)
     return Fit(_with_tables(model, tables), total, counted, guessed, kept, tuple(hidden), tuple(histories))
 
 
