@@ -30,7 +30,7 @@ def looks_like(frame, image, tolerance=4):
 
 
 def write_video(path, count=30, codec="libx264", pix_fmt="yuv420p", times=None, images=None, **choices):
-    """At 25 frames a second, or at `times` in milliseconds."""
+    """At 25 frames per second, or at `times` in milliseconds."""
     images = [picture(number) for number in range(count)] if images is None else images
     with av.open(str(path), "w", options=choices.get("muxer", {})) as container:
         quiet = {"x265-params": "log-level=none:keyint=10"} if codec == "libx265" else {}

@@ -209,7 +209,7 @@ def test_untagged_video_is_bt709_if_it_is_hd(tmp_path, size, tags, weights):
 
 @pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
 def test_hdr_is_refused_by_name(tmp_path, transfer, name):
-    path = write_video(tmp_path / "a.mp4", 2, "libx265", "yuv420p10le", tags={"color_trc": transfer})
+    path = write_video(tmp_path / "a.mp4", 8, "libx265", "yuv420p10le", tags={"color_trc": transfer})
     with pytest.raises(lampi.InputError, match=f"a.mp4.*HDR.*{name}"):
         open_source(path)
 
