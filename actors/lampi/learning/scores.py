@@ -161,7 +161,7 @@ class _Bootstrap:
     def __init__(self, unit: Ints) -> None:
         self._unit = unit
         weights = np.random.default_rng(0).exponential(
-            size=(min(unit.max() + 1, _MOST_UNITS) + 1, _RESAMPLES)
+            size=(min(int(unit.max()) + 1, _MOST_UNITS) + 1, _RESAMPLES)
         )
         self._unseen, self._weights = weights[0], weights[1:]
 
