@@ -72,9 +72,10 @@ def coin(link):
     )
 
 
-@pytest.mark.parametrize("links", [0, 1, 3])
+@pytest.mark.parametrize(("links", "most_dense"), [(0, 64), (1, 64), (3, 64), (3, 1)])
 @pytest.mark.parametrize("shape", ["tree", "multitree", "polytree", "loops"])
-def test_sequences_equal_the_unrolled_network(shape, links):
+def test_sequences_equal_the_unrolled_network(shape, links, most_dense, monkeypatch):
+    monkeypatch.setattr("lampi.inference.sequence.MOST_DENSE_STATES", most_dense)
     for seed in range(3):
         network = linked_network(seed, shape, links)
         frames = sequence(network, seed)

@@ -1,5 +1,6 @@
 """The transitions of one tree's linked nodes through a table of frames, as matrices over joint states."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from lampi.inference import kernel
 from lampi.inference.factors import logarithm
-from lampi.inference.log_plan import LogPlan, log_findings
+from lampi.inference.log_plan import LogPlan, Scope, log_findings
 from lampi.inference.timeslice import earlier, sliced_factors
 from lampi.model.graph import tree_of
 from lampi.model.model import Model
@@ -74,6 +75,7 @@ class Moves:
 
     def __init__(self, model: Model, group: Sequence[str], cases: Cases, steps: Steps) -> None:
         self._group, self._steps = [model.nodes[name] for name in group], steps
+        self._now, self._before = list(group), list(map(earlier, group))
         self.size = math.prod(len(node.states) for node in self._group)
         tree = tree_of(model, group[0])
         below = {name for witness in witnesses_of(tree) for name in witness.nodes}.difference(group)
@@ -101,20 +103,29 @@ class Moves:
         cases, matrix_of = self._cases.rows(frames), np.arange(len(steps.length_of), dtype=np.int32)
         if not cases.codes:
             steps, matrix_of = Steps(steps.lengths, np.arange(len(steps.lengths))), steps.length_of
-        names = [node.name for node in self._group]
-        plan = LogPlan(
-            sliced_factors(self._core, blank_links=True),
-            [*([name] for name in cases), *map(linked_family, self._group)],
-            [[*map(earlier, names), *names]],
-        )
-
-        def given(rows: slice) -> Iterator[Floats]:
-            yield from (log_findings(cases, name, rows) for name in cases)
-            yield from (steps.log_transitions(node, rows) for node in self._group)
-
+        plan = self._plan([], [*self._before, *self._now])
+        given = functools.partial(self._given, cases, steps)
         [logs] = plan.solve(given, len(steps.length_of), max(arithmetic, kernel.LOG))
         logs = logs.reshape(-1, self.size, self.size)
         return BlockOfMoves(frames, np.exp(logs) if arithmetic == kernel.LINEAR else logs, matrix_of)
+
+    def across(self, frame: int, logs: Floats, arithmetic: int, backwards: bool = False) -> Floats:
+        """Multiply a vector of logarithms by one frame's matrix, without making that matrix."""
+        given = self._given(self._cases, self._steps, slice(frame, frame + 1))
+        [moved] = self._crossings[backwards].solve_block([*given, logs[:, None]], 1, arithmetic)
+        return moved[:, 0]
+
+    @functools.cached_property
+    def _crossings(self) -> tuple[LogPlan, LogPlan]:
+        return self._plan([self._before], self._now), self._plan([self._now], self._before)
+
+    def _plan(self, also_given: Sequence[Scope], wanted: Scope) -> LogPlan:
+        given = [*([name] for name in self._cases), *map(linked_family, self._group), *also_given]
+        return LogPlan(sliced_factors(self._core, blank_links=True), given, [wanted])
+
+    def _given(self, cases: Cases, steps: Steps, rows: slice) -> Iterator[Floats]:
+        yield from (log_findings(cases, name, rows) for name in cases)
+        yield from (steps.log_transitions(node, rows) for node in self._group)
 
 
 def linked_family(node: Node) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from lampi.inference.log_plan import LogPlan, Scope, log_findings, log_indicator
 from lampi.inference.moves import Moves, Steps, linked_family
 from lampi.inference.testimony import Testimony
 from lampi.inference.timeslice import earlier, linked_groups, sliced_factors
+from lampi.inference.wide_chain import MOST_DENSE_STATES, WideChain
 from lampi.model.graph import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
@@ -73,7 +74,8 @@ class SolvedSequence:
             looks = looks[look_of] + self._discount(group, slice(None))
             look_of = np.arange(len(look_of), dtype=np.int32)
         moves = Moves(self.model, group, self.table.cases, self.table.steps)
-        return Chain(moves, self._shape(group), looks, look_of, maximise)
+        kind = WideChain if len(group) > 1 and moves.size > MOST_DENSE_STATES else Chain
+        return kind(moves, self._shape(group), looks, look_of, maximise)
 
     def _shape(self, names: Sequence[str]) -> list[int]:
         return [len(self.model.nodes[name].states) for name in names]
