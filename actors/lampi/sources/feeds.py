@@ -33,7 +33,6 @@ _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "rtp", "http", "https", "tcp", "ud
 _STREAM_OPTIONS = {
     "protocol_whitelist": ",".join([*_SCHEMES, "tls", "crypto"]),  # a playlist cannot name a local file
     "format_whitelist": f"{CONTAINERS},rtsp,rtp,hls,mpjpeg",
-    "rtsp_flags": "prefer_tcp",
     "analyzeduration": "500000",  # microseconds; by default the first frame may wait for five seconds
 }
 
@@ -104,8 +103,9 @@ def _open_stream(address: str) -> Connection:
     name = public_name(address)
     if address.partition(":")[0] not in _SCHEMES:
         raise InputError(f"cannot open {name}: the address of a stream starts with {', '.join(_SCHEMES)}")
+    options = _STREAM_OPTIONS | ({"rtsp_flags": "prefer_tcp"} if address.startswith("rtsp") else {})
     try:
-        container = open_container(address, _STREAM_OPTIONS, timeout=_STREAM_PATIENCE / 3)
+        container = open_container(address, options, timeout=_STREAM_PATIENCE / 3)
     except av.FFmpegError as error:  # its own message holds the whole address
         cause = "it sent no video in time" if isinstance(error, av.ExitError) else error.strerror
     else:
