@@ -42,9 +42,8 @@ class SourceJob:
             return False
         if not (self.trace and self.trace.exists()):
             return True
-        return self.trace.parent != self.results.parent and bool(
-            self._traced()
-        )  # lampi 0.1.0 left no identity
+        # lampi 0.1.0 left no identity.
+        return self.trace.parent != self.results.parent and bool(self._traced())
 
     def run(self, scenario: Scenario) -> tuple[str, bool]:
         """The summary, and whether an earlier run had already finished this very work."""

@@ -167,9 +167,8 @@ def export(
     from lampi.sources.content import paths_of
 
     if output is None and not sys.stdout.isatty() and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors="replace"
-        )  # a table in a pipe is the same as in a file
+        # A table in a pipe is the same as in a file.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     quiet = output is None or not sys.stderr.isatty()
     with _open(path) as opened, Progress(console=Console(stderr=True), transient=True, disable=quiet) as bar:
         opened.export(

@@ -13,7 +13,7 @@ from lampi.explain.provenance import Provenance, provenance_of
 from lampi.inference.record import Slot
 from lampi.model.node import Node
 from lampi.model.table import Floats
-from lampi.model.witnesses import discount, share, witnesses_of
+from lampi.model.witnesses import discount, discounted_witnesses, share
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
@@ -128,9 +128,7 @@ class _Weigher:
         self._is_tree = sum(len(node.parents) for node in part) < len(part)
         self._links = 0 if result.elapsed is None else sum(node.link is not None for node in part)
         self._part = part
-        timed = (
-            [it for it in witnesses_of(layout.model.split) if it.renewal] if result.propagation.waited else []
-        )
+        timed = discounted_witnesses(layout.model.split) if result.propagation.waited else []
         self._shares = {
             (it.about, it.name): float(share(seconds, it.renewal))
             for it, seconds in zip(timed, result.propagation.waited, strict=True)

@@ -10,7 +10,7 @@ from lampi.inference.evidence import Findings
 from lampi.inference.testimony import hearing
 from lampi.model.model import Model
 from lampi.model.table import Floats
-from lampi.model.witnesses import discount, share, witnesses_of
+from lampi.model.witnesses import discount, discounted_witnesses, share
 
 
 class Discounts:
@@ -20,7 +20,7 @@ class Discounts:
     """
 
     def __init__(self, model: Model, rows: Mapping[str, slice]) -> None:
-        self.witnesses = [witness for witness in witnesses_of(model) if witness.renewal]
+        self.witnesses = discounted_witnesses(model)
         self._renewals = np.array([witness.renewal for witness in self.witnesses])
         if self.witnesses:
             heard = [name for witness in self.witnesses for name in witness.nodes]

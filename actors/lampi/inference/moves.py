@@ -103,30 +103,42 @@ class Moves:
         cases, matrix_of = self._cases.rows(frames), np.arange(len(steps.length_of), dtype=np.int32)
         if not cases.codes:
             steps, matrix_of = Steps(steps.lengths, np.arange(len(steps.lengths))), steps.length_of
-        plan = self._plan([], [*self._before, *self._now])
-        given = functools.partial(self._given, cases, steps)
-        [logs] = plan.solve(given, len(steps.length_of), max(arithmetic, kernel.LOG))
+        given = functools.partial(frame_tables, cases, steps, self._group)
+        [logs] = self._matrices.solve(given, len(steps.length_of), max(arithmetic, kernel.LOG))
         logs = logs.reshape(-1, self.size, self.size)
         return BlockOfMoves(frames, np.exp(logs) if arithmetic == kernel.LINEAR else logs, matrix_of)
 
     def across(self, frame: int, logs: Floats, arithmetic: int, backwards: bool = False) -> Floats:
         """Multiply a vector of logarithms by one frame's matrix, without making that matrix."""
-        given = self._given(self._cases, self._steps, slice(frame, frame + 1))
+        given = frame_tables(self._cases, self._steps, self._group, slice(frame, frame + 1))
         [moved] = self._crossings[backwards].solve_block([*given, logs[:, None]], 1, arithmetic)
         return moved[:, 0]
+
+    @functools.cached_property
+    def _matrices(self) -> LogPlan:
+        return self._plan([], [*self._before, *self._now])
 
     @functools.cached_property
     def _crossings(self) -> tuple[LogPlan, LogPlan]:
         return self._plan([self._before], self._now), self._plan([self._now], self._before)
 
     def _plan(self, also_given: Sequence[Scope], wanted: Scope) -> LogPlan:
-        given = [*([name] for name in self._cases), *map(linked_family, self._group), *also_given]
-        return LogPlan(sliced_factors(self._core, blank_links=True), given, [wanted])
-
-    def _given(self, cases: Cases, steps: Steps, rows: slice) -> Iterator[Floats]:
-        yield from (log_findings(cases, name, rows) for name in cases)
-        yield from (steps.log_transitions(node, rows) for node in self._group)
+        return frame_plan(self._core, self._cases, self._group, also_given, [wanted])
 
 
 def linked_family(node: Node) -> tuple[str, ...]:
     return *node.parents, earlier(node.name), node.name
+
+
+def frame_plan(
+    model: Model, cases: Cases, linked: Sequence[Node], also_given: Sequence[Scope], wanted: Sequence[Scope]
+) -> LogPlan:
+    """A plan for one frame of `model`. It takes `frame_tables`, and then a table for each of `also_given`."""
+    given = [*([name] for name in cases), *map(linked_family, linked), *also_given]
+    return LogPlan(sliced_factors(model, blank_links=True), given, wanted)
+
+
+def frame_tables(cases: Cases, steps: Steps, linked: Sequence[Node], frames: slice) -> Iterator[Floats]:
+    """The logarithms of what differs from frame to frame: the findings, and the linked nodes' transitions."""
+    yield from (log_findings(cases, name, frames) for name in cases)
+    yield from (steps.log_transitions(node, frames) for node in linked)

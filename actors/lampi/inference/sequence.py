@@ -12,10 +12,10 @@ import numpy as np
 
 from lampi.inference import kernel
 from lampi.inference.chain import Chain
-from lampi.inference.log_plan import LogPlan, Scope, log_findings, log_indicators
-from lampi.inference.moves import Moves, Steps, linked_family
+from lampi.inference.log_plan import LogPlan, Scope, log_indicators
+from lampi.inference.moves import Moves, Steps, frame_plan, frame_tables
 from lampi.inference.testimony import Testimony
-from lampi.inference.timeslice import earlier, linked_groups, sliced_factors
+from lampi.inference.timeslice import earlier, linked_groups
 from lampi.inference.wide_chain import MOST_DENSE_STATES, WideChain
 from lampi.model.graph import trees
 from lampi.model.model import Model
@@ -63,6 +63,7 @@ class SolvedSequence:
 
     def __init__(self, model: Model, table: FrameTable, maximise: bool = False) -> None:
         self.model, self.table, self._groups = model, table, linked_groups(model)
+        self._linked = [model.nodes[name] for group in self._groups for name in group]
         self._renewals = {witness.name: witness.renewal for witness in witnesses_of(model)}
         self._testimony = table.testimony(kernel.MAX if maximise else kernel.LOG)
         self._chains = [self._chain(group, maximise) for group in self._groups]
@@ -161,7 +162,7 @@ class SolvedSequence:
 
         plan, cases = self._plan(self.table.cases, scopes), self.table.cases
         for frames, tables in plan.blocks(
-            lambda frames: [*self._given(cases, self.table.steps, frames), *ends(frames)],
+            lambda frames: [*frame_tables(cases, self.table.steps, self._linked, frames), *ends(frames)],
             cases.count,
             kernel.LOG,
         ):
@@ -203,7 +204,7 @@ class SolvedSequence:
         cases, steps = cases.rows(rows), Steps(self.table.steps.lengths, self.table.steps.length_of[rows])
 
         def given(some: slice) -> Iterator[Floats]:
-            yield from self._given(cases, steps, some)
+            yield from frame_tables(cases, steps, self._linked, some)
             for chain in self._chains:
                 yield from (
                     log_indicators(chain.path[rows[some] + now], math.prod(chain.shape)) for now in (0, 1)
@@ -212,18 +213,9 @@ class SolvedSequence:
         return self._plan(cases, [[name] for name in names]).solve(given, len(rows), kernel.MAX)
 
     def _plan(self, cases: Cases, wanted: Sequence[Scope]) -> LogPlan:
-        """It takes `_given`, and then for each group a table about the frame before and one about this."""
-        linked = [linked_family(self.model.nodes[name]) for group in self._groups for name in group]
+        """After `frame_tables`, it takes two tables per group: about the frame before, and about this one."""
         ends = [scope for group in self._groups for scope in (list(map(earlier, group)), group)]
-        return LogPlan(
-            sliced_factors(self.model, blank_links=True), [*([n] for n in cases), *linked, *ends], wanted
-        )
-
-    def _given(self, cases: Cases, steps: Steps, frames: slice) -> Iterator[Floats]:
-        yield from (log_findings(cases, name, frames) for name in cases)
-        yield from (
-            steps.log_transitions(self.model.nodes[n], frames) for group in self._groups for n in group
-        )
+        return frame_plan(self.model, cases, self._linked, ends, wanted)
 
     def _place(self, name: str) -> tuple[Chain, int]:
         pairs = zip(self._groups, self._chains, strict=True)

@@ -1,7 +1,5 @@
 """Learning the links in time of a network whose tables have been learned."""
 
-from collections.abc import Iterable
-
 import attrs
 
 from lampi.learning.calibration import FEWEST_CHANGES, calibrated
@@ -13,7 +11,6 @@ from lampi.learning.through_time import follow_and_count
 from lampi.learning.transitions import LinkEvidence, averaged, counted_rates, with_rates
 from lampi.model.graph import tree_of, trees
 from lampi.model.model import Model
-from lampi.model.node import Node
 
 _ENOUGH_LABELLED = 0.5
 """If at least this share of the frames is labelled, the labels alone give the rates."""
@@ -41,7 +38,8 @@ def learn_links(earlier: Model, fit: Fit, data: Dataset, options: LearningOption
         tree, seen = tree_of(model, members[0]), dict[str, LinkEvidence]()
         for name in chosen.intersection(members, linked):
             rates, seen[name] = counted_rates(tree.nodes[name], frames, data.elapsed)
-            tree = tree if rates is None else _with(tree, [with_rates(tree.nodes[name], rates)])
+            if rates is not None:
+                tree = tree.replace(nodes={**tree.nodes, name: with_rates(tree.nodes[name], rates)})
         unlabelled = {name: int((frames.code(name) < 0).sum()) for name in seen}
         own, has_evidence = frames.columns(tree.nodes), any(evidence.informed(name).any() for name in members)
         if has_evidence and (sparse := [n for n in seen if unlabelled[n] > _ENOUGH_LABELLED * data.frames]):
@@ -60,7 +58,3 @@ def learn_links(earlier: Model, fit: Fit, data: Dataset, options: LearningOption
     if options.add:
         nodes |= {name: averaged(earlier.nodes[name], nodes[name]) for name in found}
     return attrs.evolve(fit, model=model.replace(nodes=nodes), links=found)
-
-
-def _with(tree: Model, changed: Iterable[Node]) -> Model:
-    return tree.replace(nodes={**tree.nodes, **{node.name: node for node in changed}})

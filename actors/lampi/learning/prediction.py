@@ -40,9 +40,8 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
         return predicted_alone(model, data, node, evidence)
 
     if evidence.count == data.frames:  # one candidate per frame, so that all can be solved at once
-        return solved(model, evidence, data.elapsed)[0].beliefs([node], smoothed=False)[node], np.arange(
-            data.frames
-        )
+        sequence, _ = solved(model, evidence, data.elapsed)
+        return sequence.beliefs([node], smoothed=False)[node], np.arange(data.frames)
 
     bounds = np.searchsorted(data.frame, np.arange(data.frames + 1))
     frames = (

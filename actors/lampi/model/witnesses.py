@@ -49,6 +49,11 @@ def witnesses_of(model: Model) -> list[Witness]:
     return found
 
 
+def discounted_witnesses(model: Model) -> list[Witness]:
+    """Those with a renewal time, in the order in which a frame records how long each has waited."""
+    return [witness for witness in witnesses_of(model) if witness.renewal]
+
+
 def branches(model: Model) -> list[list[str]]:
     """The parts that a network falls into when its linked nodes are taken out."""
     free = {name: node for name, node in model.nodes.items() if not node.link}
@@ -76,7 +81,7 @@ def discount(logs: Floats, shares: Floats | float) -> Floats:
 
 def without_discounts(model: Model) -> Model:
     """The network in which every frame counts in full."""
-    if not any(witness.renewal for witness in witnesses_of(model.split)):
+    if not discounted_witnesses(model.split):
         return model
     nodes = (node.replace(renewal=None) for node in model.nodes.values())
     return model.replace(

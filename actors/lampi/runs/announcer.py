@@ -15,13 +15,10 @@ class Announcer:
     def __init__(
         self, writer: EventsWriter, model: Model, earlier: TraceReader | None, commit: Callable[[], object]
     ) -> None:
-        self._writer, self._commit = writer, commit
+        self._writer, self._model, self._commit = writer, model, commit
         # A file can be compared with what the trace says it should hold. A pipe has had all that already.
         self._unchecked = earlier if not writer.is_stream else None
-        self._model, self._has_ended = (
-            model,
-            writer.is_stream and earlier is not None and bool(earlier.summary),
-        )
+        self._has_ended = writer.is_stream and earlier is not None and bool(earlier.summary)
 
     def catch_up(self) -> None:
         """Call this before a frame is added to the trace."""

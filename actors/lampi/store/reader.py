@@ -67,16 +67,17 @@ class TraceReader:
     @property
     def summary(self) -> dict[str, Any] | None:
         """What the run reported when it ended; None if it has not."""
-        with self._reading():
-            found = self._rows("SELECT value FROM about WHERE key = 'summary'")
-            return dict(json.loads(found[0][0])) if found else None
+        return self._about("summary")
 
     @property
     def identity(self) -> dict[str, str | None]:
         """A digest of each thing that decided the results. Traces of lampi 0.1.0 have none."""
+        return self._about("identity") or {}
+
+    def _about(self, key: str) -> dict[str, Any] | None:
         with self._reading():
-            found = self._rows("SELECT value FROM about WHERE key = 'identity'")
-            return dict(json.loads(found[0][0])) if found else {}
+            found = self._rows("SELECT value FROM about WHERE key = ?", key)
+            return dict(json.loads(found[0][0])) if found else None
 
     def has_source(self, name: str) -> bool:
         """Whether any frame came from a file of this name."""
