@@ -40,11 +40,17 @@ def test_sources_can_teach_different_parts_or_add_up(tmp_path):
     assert counts(added, "Level") == pytest.approx(counts(pooled, "Level"), abs=1e-5)
 
 
-def test_adding_sequences_averages_the_rates():
+@pytest.mark.parametrize(("is_calibrated", "tolerance"), [(False, 1e-3), (True, 0.15)])
+def test_adding_sequences_averages_the_rates(is_calibrated, tolerance, monkeypatch):
+    """Calibration fits a factor on the new rates, so only the counted ones average exactly."""
+    if not is_calibrated:
+        monkeypatch.setattr("lampi.learning.links.FEWEST_CHANGES", np.inf)
     busy = lampi.learn(scenario, lampi.observe(scenario)).network
     slow = lampi.observe(scenario, [attrs.evolve(frame, time=frame.time * 2) for frame in own_frames()])
     added = lampi.learn(busy, slow, add=True).network
-    assert added.nodes["Lamp"].link.rates == pytest.approx(0.75 * busy.nodes["Lamp"].link.rates, rel=0.15)
+    assert added.nodes["Lamp"].link.rates == pytest.approx(
+        0.75 * busy.nodes["Lamp"].link.rates, rel=tolerance
+    )
 
 
 def test_unsure_frames_are_left_out_unless_asked_for(tmp_path):
