@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lampi.model.node import Node
     from lampi.model.rules import Rule
     from lampi.model.table import Table
+    from lampi.model.tracking import Tracking
     from lampi.model.values import Likelihood, Uncertain
     from lampi.network import Network, load
     from lampi.results.events import Change
@@ -38,8 +39,10 @@ if TYPE_CHECKING:
     from lampi.runs.registry import scenario
     from lampi.runs.scenario import Scenario
     from lampi.sensing.beliefs import BeliefsSoFar
+    from lampi.sensing.boxes import Boxes
     from lampi.sensing.conformance import check_plugin
     from lampi.sensing.frame import Frame
+    from lampi.sensing.objects import Objects
     from lampi.sensing.outputs import MISSING
     from lampi.sensing.plugin import CannotLook, Plugin, extractor, relation
     from lampi.sensing.region import Region
@@ -71,6 +74,7 @@ _HOMES = {
     "model.rules": ("Rule",),
     "model.classifier_scores": ("Scores",),
     "model.table": ("Table",),
+    "model.tracking": ("Tracking",),
     "model.values": ("Likelihood", "Uncertain"),
     "network": ("Network", "load"),
     "archives.archive": ("run_archive",),
@@ -78,6 +82,8 @@ _HOMES = {
     "runs.registry": ("scenario",),
     "runs.scenario": ("Scenario",),
     "sensing.beliefs": ("BeliefsSoFar",),
+    "sensing.boxes": ("Boxes",),
+    "sensing.objects": ("Objects",),
     "sensing.conformance": ("check_plugin",),
     "sensing.frame": ("Frame",),
     "sensing.outputs": ("MISSING",),
@@ -91,6 +97,7 @@ __all__ = [
     "Belief",
     "BeliefsSoFar",
     "Bins",
+    "Boxes",
     "CannotLook",
     "Change",
     "Column",
@@ -104,6 +111,7 @@ __all__ = [
     "Link",
     "Network",
     "Node",
+    "Objects",
     "Observations",
     "Plugin",
     "PluginError",
@@ -116,6 +124,7 @@ __all__ = [
     "Table",
     "TooLarge",
     "Trace",
+    "Tracking",
     "Uncertain",
     "UnknownName",
     "check_plugin",

@@ -14,6 +14,7 @@ from lampi.model.feature import Feature, spelled
 from lampi.model.node import Node
 from lampi.model.rules import Condition, Rule, conditions
 from lampi.model.table import Table
+from lampi.model.tracking import Tracking
 
 T = TypeVar("T")
 
@@ -85,6 +86,7 @@ class Model:
     view: str | None = attrs.field(default=None, converter=spelled)
     subject: str = ""
     cut: tuple[Condition, ...] = attrs.field(default=(), converter=conditions)
+    tracking: Tracking = attrs.field(factory=Tracking)
 
     def __attrs_post_init__(self) -> None:
         if not self.nodes:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lampi.errors import InputError
+from lampi.sensing.boxes import Boxes
 
 Pixels = NDArray[np.uint8]
 
@@ -18,6 +19,11 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+@functools.lru_cache(4)
+def _black(width: int, height: int) -> Pixels:
+    return np.zeros((height, width, 3), np.uint8)
 
 
 def _bgr(image: ArrayLike) -> Pixels:
@@ -53,7 +59,18 @@ class Frame:
     """Whether it is unrelated to the frame before."""
     labels: Mapping[str, str] = attrs.field(factory=dict)
     """The truth about a simulated frame, as a row of a label file."""
+    detections: Mapping[str, Boxes] = attrs.field(factory=dict, kw_only=True, repr=False)
+    """The boxes that came with it, by detector. One that did not look at this frame is left out."""
+    truth: Boxes | None = attrs.field(default=None, kw_only=True, repr=False)
+    """The true objects, if they are known. A score of 0 marks a box that counts as neither true nor false."""
+    has_picture: bool = attrs.field(default=True, kw_only=True)
+    """False if only the picture's size is known. `image` is then black."""
     _scaled: dict[int, "Frame"] = attrs.field(init=False, factory=dict, repr=False)
+
+    @classmethod
+    def blank(cls, width: int, height: int, **fields: Any) -> "Frame":
+        """A frame of this size that has no picture."""
+        return cls(_black(width, height), has_picture=False, **fields)
 
     @property
     def width(self) -> int:

@@ -121,6 +121,8 @@ class Source(abc.ABC):
         """How many frames to expect, if that is known. A video's own count may be wrong."""
         self.notes: list[str] = []
         """What the user should know about how it was read."""
+        self.detectors: dict[str, tuple[float, float]] = {}
+        """The detectors whose boxes come with the frames, each with its lowest and highest score."""
         self._closed = threading.Event()
 
     @abc.abstractmethod

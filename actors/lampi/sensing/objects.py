@@ -1,0 +1,41 @@
+"""The objects that are being followed in a frame."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from lampi.model.table import Floats
+
+Ints = NDArray[np.int64]
+
+
+@attrs.frozen(eq=False)
+class Objects:
+    """Every object that association proposes, side by side: each array has an entry for every object.
+
+    An extractor with a parameter of this type runs once per frame, and returns a value for each object.
+    """
+
+    ids: Ints
+    corners: Floats
+    """A row of x0, y0, x1, y1 for each object, in fractions of the frame. An unseen object's is predicted."""
+    velocity: Floats
+    """How fast the centre moves across and down, in fractions of the frame per second."""
+    seen: NDArray[np.bool_]
+    age: Floats
+    """The seconds since it was first seen."""
+    unseen: Floats
+    """The seconds since it was last seen."""
+    kinds: tuple[str | None, ...]
+    matches: Mapping[str, Ints]
+    """By detector, the position of the object's box, or -1. A detector that did not look is left out."""
+    scores: Mapping[str, Floats]
+    """By detector, the score of that box, or NaN."""
+    time: float
+    size: tuple[int, int]
+    """The frame's width and height in pixels."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
