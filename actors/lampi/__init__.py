@@ -17,7 +17,8 @@ if TYPE_CHECKING:
         TooLarge,
         UnknownName,
     )
-    from lampi.experiments.learn import learn, learn_structure, merge
+    from lampi.experiments.learn import learn, merge
+    from lampi.experiments.learn_links import learn_structure
     from lampi.experiments.observations import Observations, observe
     from lampi.experiments.refine import refine
     from lampi.experiments.score_report import Evaluation
@@ -60,7 +61,8 @@ _HOMES = {
     ),
     "experiments.scoring": ("evaluate",),
     "experiments.score_report": ("Evaluation",),
-    "experiments.learn": ("learn", "learn_structure", "merge"),
+    "experiments.learn": ("learn", "merge"),
+    "experiments.learn_links": ("learn_structure",),
     "experiments.observations": ("observe", "Observations"),
     "experiments.refine": ("refine",),
     "results.events": ("Change",),

@@ -8,7 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lampi.errors import InputError
-from lampi.experiments.learn import learn_structure
+from lampi.experiments.learn_links import learn_structure
 from lampi.learning.columns import MOST_NUMBERS_AS_STATES
 from lampi.model.node import Node
 from lampi.model.table import Floats

@@ -31,6 +31,7 @@ def learn(
 ) -> None:
     """Learn a network's tables from labelled frames or a table of cases."""
     from lampi.experiments import learn as learning
+    from lampi.experiments.learn_links import learn_structure
     from lampi.network import load
 
     path = inputs.destination(output, "learned", overwrite, merge or ())
@@ -43,7 +44,7 @@ def learn(
         return
     with inputs.data(given) as data:
         if structure:
-            learned = learning.learn_structure(data, structure, root, nodes=given, **options)
+            learned = learn_structure(data, structure, root, nodes=given, **options)
             print(learned.network, end="\n\n")
         else:
             learned = learning.learn(given, data, add=add, only=only, **inputs.columns, **options)

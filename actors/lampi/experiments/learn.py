@@ -1,4 +1,4 @@
-"""Learning a network's tables, or its structure, with a report of what was learned."""
+"""Learning a network's tables, with a report of what was learned."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,10 @@ from rich.console import RenderableType
 
 from lampi.experiments.report import Report, table
 from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
-from lampi.learning import parameters, structure
-from lampi.learning.columns import nodes_for
+from lampi.learning import parameters
 from lampi.learning.dataset import timing_among
 from lampi.learning.options import LearningOptions
 from lampi.learning.training import lessons_in, train
-from lampi.model.model import Model
 from lampi.model.sharing import rejoined
 from lampi.network import Network
 
@@ -83,24 +81,6 @@ def learn(network: Any, data: Any, **options: Any) -> Learned:
     found = dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, **timing)
     fit = train(model.split, found, chosen)
     return Learned(Network.of(rejoined(fit.model, model)), fit, notes_on(data, found, model))
-
-
-def learn_structure(
-    data: Any, method: str = "chow-liu", root: str | None = None, *, nodes: Any = None, **options: Any
-) -> Learned:
-    """Learn links and tables: a "chow-liu" tree, a "tan" classifier of `root`, or a Rebane-Pearl "polytree".
-
-    `nodes` is a network or scenario whose nodes are joined anew. Without it each column is a node, and the
-    first is the root.
-    """
-    if nodes is None and are_frames(data):
-        nodes = data.scenario
-    model = structure.unlinked(Model(nodes_for(data)) if nodes is None else model_of(nodes))
-    chosen, found = LearningOptions.of(model, options), dataset(nodes, data, model)
-    cases = found.cases(model, unlabelled=True)
-    model = structure.learn_structure(model, cases, method, root or model.subject, chosen.rebin)
-    fit = train(model, found if are_frames(data) else cases, attrs.evolve(chosen, rebin=False))
-    return Learned(Network.of(fit.model), fit)
 
 
 def merge(*networks: Network) -> Network:
