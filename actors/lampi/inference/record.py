@@ -47,3 +47,5 @@ class Propagation:
     """For each witness with a renewal time, the seconds from its last finding to this frame."""
     silent: tuple[float, ...] = ()
     """The same after this frame: 0 for those that had a finding in it."""
+    afresh: tuple[str, ...] = ()
+    """The linked nodes that have no past although the frame has one: those of an object that is new."""
