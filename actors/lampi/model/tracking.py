@@ -1,8 +1,12 @@
 """How boxes are joined into objects: the part of a network that association reads."""
 
+import functools
 from collections.abc import Mapping
 
 import attrs
+import numpy as np
+
+from lampi.model.table import Floats
 
 
 @attrs.frozen
@@ -11,6 +15,17 @@ class Detector:
 
     logits: bool = False
     """Whether its scores are log-odds, and not probabilities."""
+    slope: float = 1.0
+    offset: float = 0.0
+    """A box is real with the log-odds of its score, times `slope`, plus `offset`."""
+    noise: float = 0.05
+    """The usual error of a sure box's sides, in box sizes."""
+    bias: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """The usual shift of its left, top, right and bottom sides, rightwards or down, in box sizes."""
+
+    @functools.cached_property
+    def numbers(self) -> Floats:
+        return np.array([self.logits, self.slope, self.offset, self.noise, *self.bias], float)
 
     @classmethod
     def unlearned(cls, lowest: float, highest: float) -> "Detector":

@@ -36,6 +36,11 @@ class Objects:
     time: float
     size: tuple[int, int]
     """The frame's width and height in pixels."""
+    sureness: Floats
+    """From 0 to 1, how sure the detectors have lately been of it. This is not the network's belief."""
+    tracks: Floats
+    """Association's own memory of each object."""
+    next_id: int
 
     def __len__(self) -> int:
         return len(self.ids)
