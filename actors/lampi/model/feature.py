@@ -105,3 +105,9 @@ def _malformed(text: str, at: int) -> InvalidNetwork:
         f"cannot read the feature {text!r} at character {at + 1}; expected a form such as "
         "'plugin.field', 'relation(a.where, b.where)' or 'plugin.field[-1]'"
     )
+
+
+def as_name(text: str) -> str:
+    """The nearest text that can be one part of a feature's name."""
+    name = re.sub(r"[^\w-]", "_", text)
+    return name if re.fullmatch(_NAME, name) else f"_{name}"

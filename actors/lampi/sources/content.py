@@ -18,13 +18,18 @@ def paths_of(source: object) -> list[Path]:
     path = Path(source)
     if not path.is_dir():
         return [path] if path.is_file() else []
-    from lampi.sources.folders import pictures_in  # loads the decoders
+    from lampi.sources.folders import footage_in, pictures_in  # loads the decoders
+    from lampi.sources.mot_folder import files_in, is_mot_folder
 
+    if is_mot_folder(path):
+        footage = footage_in(path)
+        pictures = pictures_in(footage) if footage and footage.is_dir() else paths_of(footage)
+        return [path, *files_in(path), *pictures]
     return [path, *pictures_in(path)]
 
 
 def content_digest(source: object, is_wanted: Callable[[], bool] = lambda: True) -> str | None:
-    """The SHA-256 of a file, or of the names and contents of a folder's pictures. None for other sources.
+    """The SHA-256 of a file, or of the names and contents of a folder's files. None for other sources.
 
     Every byte is read, because names, sizes and dates are often equal where the contents are not.
     """

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lampi.files import StrPath
 from lampi.sources import dicom
+from lampi.sources.mot_folder import info_in, is_mot_folder
 from lampi.sources.pictures import Pictures, is_picture, read_picture
 
 _VIDEO = re.compile(r"\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|m2?ts|ts|wmv|flv|ogv|mxf|dv|3gp)", re.IGNORECASE)
@@ -37,6 +38,8 @@ def sources_in(sources: Iterable[StrPath], report: Callable[[str], object] = lam
 def _below(folder: Path) -> tuple[list[Path], list[str]]:
     """The sources in a folder, and the notes on what was left out."""
     if not os.access(folder, os.R_OK):  # it fails when its turn comes
+        return [folder], []
+    if is_mot_folder(folder):
         return [folder], []
     sources, notes, pictures = [], [], 0
     for path, frames in _contents(folder):
@@ -81,6 +84,15 @@ def pictures_in(folder: Path) -> list[Path]:
     """In natural order. DICOM files, whose names mean little, are in the order of their own numbers."""
     paths = [path for path, frames in _contents(folder) if frames == 1]
     return paths if any(map(is_picture, paths)) else sorted(paths, key=dicom.place_in_series)
+
+
+def footage_in(sequence: Path) -> Path | None:
+    """The folder of pictures in a MOTChallenge folder, or else its only video."""
+    for place in (sequence / info_in(sequence).pictures, sequence):
+        if place.is_dir() and len(pictures_in(place)) > (place == sequence):  # one beside det/ is a preview
+            return place
+    videos = [path for path, frames in _contents(sequence) if frames > 1]
+    return videos[0] if len(videos) == 1 else None
 
 
 def read_still(path: Path) -> NDArray[Any]:

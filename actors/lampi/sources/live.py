@@ -20,7 +20,7 @@ class Live(Source):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source.name, source.length)
-        self._source = source
+        self._source, self.detectors, self.notes = source, source.detectors, source.notes
         self._changed = threading.Condition()
         self._newest: Frame | None = None
         self._skipped: collections.deque[Skipped] = collections.deque(maxlen=_REMEMBERED)

@@ -14,6 +14,7 @@ from lampi.sensing.frame import Frame
 from lampi.sources.addresses import is_live
 from lampi.sources.arrays import Arrays
 from lampi.sources.live import Live
+from lampi.sources.mot_folder import is_mot_folder, truth_in
 from lampi.sources.reading import Reading
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 from lampi.tables.columns import is_table
@@ -23,6 +24,16 @@ from lampi.tables.kinds import is_table_file
 
 def is_table_source(source: Any) -> bool:
     return is_table_file(source) if isinstance(source, str | os.PathLike) else is_table(source)
+
+
+def has_own_times(source: Any) -> bool:
+    """Whether it is a sequence of boxes, whose frames follow one another even if it is a folder."""
+    return is_mot_folder(source)
+
+
+def has_truth(source: Any) -> bool:
+    """Whether its frames come with their true boxes, when `Reading.truth` asks for them."""
+    return is_mot_folder(source) and truth_in(Path(source)) is not None
 
 
 def open_source(
@@ -46,6 +57,12 @@ def open_source(
         from lampi.sources.feeds import Feed
 
         opened, live = Feed(source, span, bit_depth), True
+    elif is_mot_folder(source):
+        from lampi.sources.detections.opening import open_mot_folder
+
+        opened = open_mot_folder(
+            Path(source), reading, span, lambda path, rate: _open_path(path, span, rate, bit_depth)
+        )
     elif isinstance(source, str | os.PathLike):
         opened = _open_path(Path(source), span, fps, bit_depth)
     else:
@@ -57,10 +74,8 @@ def footage_of(source: Any, fps: float | None) -> Footage:
     """Find out what a table of labels or evidence needs to know about a whole source."""
     if not isinstance(source, str | os.PathLike) or is_live(source) or is_table_source(source):
         count = len(source) if isinstance(source, list | np.ndarray) else None
-        has_own_times = isinstance(source, list) and any(isinstance(each, Frame) for each in source[:1])
-        return Footage(
-            None, fps, count, count / (fps or DEFAULT_FPS) if count and not has_own_times else None
-        )
+        is_timed = isinstance(source, list) and any(isinstance(each, Frame) for each in source[:1])
+        return Footage(None, fps, count, count / (fps or DEFAULT_FPS) if count and not is_timed else None)
     with contextlib.closing(open_source(source, Reading(fps=fps))) as whole:
         last_time = whole.length / whole.rate if whole.length and whole.rate else None
         return Footage(Path(source), whole.rate, whole.length, last_time)

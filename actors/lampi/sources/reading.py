@@ -32,6 +32,8 @@ class Reading:
     """Likewise, the column that names each row's sequence."""
     without: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     """Further nodes whose columns in a table are labels, and not evidence."""
+    truth: bool = False
+    """Read the true boxes of a MOTChallenge folder too, into `Frame.truth`."""
 
     def __attrs_post_init__(self) -> None:
         self.span()  # checks the start, end and stride
@@ -46,4 +48,6 @@ class Reading:
 
     def non_defaults(self) -> dict[str, Any]:
         """The options that differ from their defaults, by name. The header of a trace stores these."""
-        return attrs.asdict(self, filter=lambda field, value: value != field.default)
+        return attrs.asdict(
+            self, filter=lambda field, value: value != field.default and field.name != "truth"
+        )

@@ -1,0 +1,63 @@
+"""MOTChallenge text: frame, id, left, top, width, height, and then a score or a flag, and a class."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from lampi.errors import InputError, listed
+from lampi.model.table import Floats
+from lampi.sources.detections.rows import Rows, corners_of
+
+_PEDESTRIAN = "1"
+_DISTRACTORS = ("2", "7", "8", "12")  # a person on a vehicle, a still person, a likeness and a reflection
+
+
+def read_mot(path: Path) -> Rows:
+    table = _numbers(path)
+    table = np.pad(table, ((0, 0), (0, max(8 - table.shape[1], 0))), constant_values=-1)
+    scores, classes = table[:, 6], table[:, 7]
+    # Before 2016, the eighth column was a position in the world. It is -1 where it is not used.
+    has_classes = (classes >= 0).any() and (classes == np.floor(classes)).all()
+    rows = Rows(
+        path,
+        table[:, 0],
+        corners_of(table[:, 2:6]),
+        np.full(len(table), np.nan) if (scores == -1).all() else scores,
+        classes.astype(np.int64).astype(str) if has_classes else None,
+        table[:, 1],
+        first=1,
+    )
+    if (rows.frames == 0).any():
+        return attrs.evolve(rows, first=0).noting("it has a frame 0, so its frames are counted from 0")
+    return rows
+
+
+def as_truth(rows: Rows, kinds: Collection[str] = ()) -> Rows:
+    """Keep the objects that count, with a score of 1, and those that are to be passed over, with 0."""
+    counted = rows.scores != 0
+    rows = attrs.evolve(rows, scores=counted.astype(float))
+    if rows.kinds is None:
+        return rows
+    present = set(np.unique(rows.kinds[counted]).tolist())
+    wanted = present & set(kinds) or present & {_PEDESTRIAN} or present
+    is_true = counted & np.isin(rows.kinds, list(wanted))
+    passed_over = np.isin(rows.kinds, _DISTRACTORS) if wanted == {_PEDESTRIAN} else ~counted
+    if present - wanted and not present & set(kinds):
+        rows = rows.noting(f"only class 1 counts, not {listed(sorted(present - wanted))}; `kinds` chooses")
+    return attrs.evolve(rows, scores=is_true.astype(float)).where(is_true | passed_over)
+
+
+def _numbers(path: Path) -> Floats:
+    lines = path.read_text("utf-8-sig", "replace").replace(",", " ").splitlines()
+    if not any(map(str.strip, lines)):
+        return np.empty((0, 8))
+    try:
+        table = np.loadtxt(lines, ndmin=2)
+    except ValueError as error:
+        raise InputError(f"{path} is not MOTChallenge text: {re.split('[;.]', str(error))[0]}") from None
+    if table.shape[1] < 6:
+        raise InputError(f"{path} is not MOTChallenge text, whose rows start frame,id,left,top,width,height")
+    return table
