@@ -17,6 +17,7 @@ from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Rule
 from lampi.model.table import Floats, Table, frozen_floats
+from lampi.model.tracking import Detector, Tracking
 
 VERSION = 1
 
@@ -33,6 +34,7 @@ _NETWORK_KEYS: _Keys = {
     "cut": _TEXTS,
     "nodes": _SECTION,
     "rules": _LIST,
+    "tracking": _SECTION,
 }
 _TABLE_KEYS: _Keys = {"table": _LIST, "counts": _LIST, "sample_size": _NUMBER, "smoothing": _NUMBER}
 _NODE_KEYS: _Keys = {
@@ -62,6 +64,12 @@ _RULE_KEYS: _Keys = {
     "after": _NUMBER,
     "linger": _NUMBER,
 }
+_TRACKING_KEYS: _Keys = {"patience": _NUMBER, "least_belief": _NUMBER, "detectors": _SECTION}
+_DETECTOR_KEYS: _Keys = {
+    "logits": (bool,),
+    **dict.fromkeys(("slope", "offset", "noise"), _NUMBER),
+    "bias": _LIST,
+}
 
 
 def loads(text: str) -> Model:
@@ -82,6 +90,7 @@ def loads(text: str) -> Model:
     del fields["format"]
     sections = fields.pop("nodes", {})
     rules = enumerate(fields.pop("rules", []), 1)
+    fields["tracking"] = _tracking(fields.get("tracking", {}))
     model = Model(
         [_node(name, section) for name, section in sections.items()],
         rules=[Rule(**_checked(section, _RULE_KEYS, f"rule {number}")) for number, section in rules],
@@ -147,6 +156,17 @@ def _linked(node: Node, section: object) -> Node:
     return node.replace(link=link)
 
 
+def _tracking(section: object) -> Tracking:
+    fields, detectors = _checked(section, _TRACKING_KEYS, "the section 'tracking'"), {}
+    for name, each in fields.pop("detectors", {}).items():
+        known = _checked(each, _DETECTOR_KEYS, f"detector {name!r}")
+        try:
+            detectors[name] = Detector(**known)
+        except InvalidNetwork as error:
+            raise InvalidNetwork(f"detector {name!r}: {error}") from None
+    return Tracking(**fields, detectors=detectors)
+
+
 def dumps(model: Model) -> str:
     lines = [
         *_keys(format=VERSION, name=model.name, description=model.description, subject=model.subject),
@@ -159,7 +179,18 @@ def dumps(model: Model) -> str:
         outcomes = {"interpretation": rule.interpretation, "advice": rule.advice}
         lines += [f"{key} = {_value(text)}" for key, text in outcomes.items() if text is not None]
         lines += _keys(after=rule.after, linger=rule.linger)
+    if stated := _stated(attrs.evolve(model.tracking, detectors={})):
+        lines += ["", "[tracking]", *stated]
+    for name, detector in model.tracking.detectors.items():
+        lines += ["", f"[tracking.detectors.{_key(name)}]", *_stated(detector)]
     return "\n".join(lines) + "\n"
+
+
+def _stated(settings: Tracking | Detector) -> list[str]:
+    """Lines for the settings that differ from their defaults."""
+    usual = type(settings)()
+    changed = attrs.asdict(settings, filter=lambda key, it: it != getattr(usual, key.name))
+    return [f"{key} = {_value(value)}" for key, value in changed.items()]
 
 
 def _node_lines(node: Node, model: Model) -> Iterator[str]:

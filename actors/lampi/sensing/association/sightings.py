@@ -5,18 +5,20 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
-from lampi.errors import InputError, TooLarge
 from lampi.jit import compiled
 from lampi.model.table import Floats
 from lampi.model.tracking import Detector, Tracking
 from lampi.sensing.association.pairs import partners, touching
-from lampi.sensing.boxes import MOST_BOXES, Boxes
+from lampi.sensing.boxes import Boxes
 from lampi.sensing.objects import Ints
 
 SAME_THING = 0.5
 """The overlap at which two detectors' boxes show the same thing."""
 SAME_DESPITE_KIND = 0.7
 """The overlap at which boxes show the same thing although they name its class differently."""
+
+SUREST_SCORE = 0.999
+"""A probability beyond this, or as near to 0, says no more."""
 
 # The columns of a sighting after its corners. A kind or an id is -1 where there is none.
 WEIGHT, CHANCE, KIND, ID = 4, 5, 6, 7
@@ -42,8 +44,6 @@ def sighted(detections: Mapping[str, Boxes], settings: Tracking, kinds: dict[str
     scores.fill(np.nan)
     count = 0
     for number, (name, found) in enumerate(detections.items()):
-        if len(found) > MOST_BOXES:
-            raise TooLarge(f"{name!r} gave {len(found):,} boxes in one frame; the limit is {MOST_BOXES:,}")
         if not len(found):
             continue
         given = np.ascontiguousarray(found.scores, float)
@@ -53,7 +53,7 @@ def sighted(detections: Mapping[str, Boxes], settings: Tracking, kinds: dict[str
             new[:, KIND] = [kinds.setdefault(kind, len(kinds) - 1) for kind in found.kinds]
         known = table[:count]
         if found.ids is not None:
-            new[:, ID] = _checked(name, found.ids)
+            new[:, ID] = found.ids
         rows, columns, overlaps = touching(new, known)
         partner = partners(rows, columns, _gains(new, known, rows, columns, overlaps), len(new), count)
         if found.ids is not None:
@@ -70,15 +70,6 @@ def pair_by_id(partner: Ints, ids: Floats | Ints, others: Floats) -> None:
     np.copyto(partner, same, where=same >= 0)
 
 
-def _checked(name: str, ids: Ints) -> Ints:
-    given = np.sort(ids[ids >= 0])
-    if len(twice := given[1:][given[1:] == given[:-1]]):
-        raise InputError(f"{name!r} gave the id {twice[0]} to two boxes in one frame")
-    if len(given) and given[-1] >= 2**53:
-        raise InputError(f"{name!r} gave the id {given[-1]}; ids must be below 2**53")
-    return ids
-
-
 @compiled
 def _rows(corners: Floats, scores: Floats, detector: Floats) -> Floats:
     """One detector's boxes as sightings, with its bias taken out. `detector` is `Detector.numbers`."""
@@ -93,7 +84,7 @@ def _rows(corners: Floats, scores: Floats, detector: Floats) -> Floats:
             chance = 0.9
         else:
             if not logits:
-                score = min(max(score, 0.001), 0.999)
+                score = min(max(score, 1 - SUREST_SCORE), SUREST_SCORE)
                 score = np.log(score / (1 - score))
             chance = min(max(1 / (1 + np.exp(-slope * score - offset)), 0.01), 0.99)
         rows[box, WEIGHT], rows[box, CHANCE], rows[box, KIND], rows[box, ID] = (
