@@ -13,6 +13,8 @@ from lampi.model.table import Floats
 
 MOST_BOXES = 2000
 """The most boxes that one detector may give for a frame."""
+MOST_FRAMES = 10**7
+"""The most frames that a file of boxes may number."""
 LONE_DETECTOR = "detector"
 """The name of a detector that was given none."""
 
@@ -41,7 +43,10 @@ def _scores(given: Any, boxes: Any) -> Floats:
 def _kinds(given: Any) -> tuple[str, ...] | None:
     if given is None:
         return None
-    return tuple(each if isinstance(each, str) else f"{each:.15g}" for each in np.ravel(given).tolist())
+    kinds = np.ravel(given).tolist()
+    if not all(isinstance(each, str | int | float) for each in kinds):
+        raise InputError(f"the class of a box is a name or a number, got {given!r:.60}")
+    return tuple(each if isinstance(each, str) else f"{each:.15g}" for each in kinds)
 
 
 def _ids(given: Any) -> NDArray[np.int64] | None:
@@ -89,23 +94,24 @@ class Boxes:
         kinds: tuple[str, ...] | None = None,
         ids: NDArray[np.int64] | None = None,
     ) -> "Boxes":
-        """Boxes from arrays that are known to be sound, in a tenth of the time."""
-        boxes = object.__new__(cls)
-        for name, field in (("corners", corners), ("scores", scores), ("kinds", kinds), ("ids", ids)):
-            object.__setattr__(boxes, name, field)
+        """Boxes from arrays that are known to be sound, without the time that checking takes."""
+        boxes, put = object.__new__(cls), object.__setattr__
+        put(boxes, "corners", corners)
+        put(boxes, "scores", scores)
+        put(boxes, "kinds", kinds)
+        put(boxes, "ids", ids)
         return boxes
 
     @classmethod
     def of(cls, given: Any, size: Size | None = None) -> "Boxes":
         """Take rows of x0, y0, x1, y1 and perhaps a score and a class, or supervision's `Detections`.
 
-        The corners are pixels of a frame of this width and height. They are taken as fractions if, as pixels,
-        every box would be a speck on the frame's top left corner.
+        The corners are pixels of a frame of this width and height. If none is over 1.5, they are fractions.
         """
         if isinstance(given, Boxes):
             return given
         corners, scores, kinds, ids = _attributes(given) if hasattr(given, "xyxy") else _columns(given)
-        if abs(corners).max(initial=0) > 1.5:
+        if not are_fractions(corners):
             if size is None:
                 raise InputError("the boxes are in pixels, so give the picture or the frame's size with them")
             corners = corners / np.tile(size, 2) if corners.shape[1:] == (4,) else corners
@@ -117,16 +123,23 @@ def detections_of(given: Any, size: Size | None) -> dict[str, Boxes]:
     """The boxes of one detector, or of several in a mapping by name. One that did not look gives None."""
     by_name = given if isinstance(given, Mapping) else {LONE_DETECTOR: given}
     for name in by_name:
-        if name != detector_name(str(name)):
-            raise InputError(
-                f"{name!r} cannot name a detector; use a name such as {detector_name(str(name))!r}"
-            )
+        check_detector_name(name)
     return {name: Boxes.of(boxes, size) for name, boxes in by_name.items() if boxes is not None}
+
+
+def check_detector_name(name: object) -> None:
+    if name != (nearest := detector_name(str(name))):
+        raise InputError(f"{name!r} cannot name a detector; use a name such as {nearest!r}")
 
 
 def detector_name(text: str) -> str:
     """The nearest name that can be part of a feature. In a feature, "each" stands for every detector."""
     return "each_" if text == "each" else as_name(text)
+
+
+def are_fractions(corners: Floats) -> bool:
+    """As pixels, all such boxes would be specks on the frame's top left corner."""
+    return not (abs(corners) > 1.5).any()
 
 
 def score_range(scores: Floats) -> tuple[float, float]:

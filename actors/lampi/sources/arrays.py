@@ -1,6 +1,7 @@
 """Frames that come from Python: arrays, Pillow images, paths of pictures or `Frame`s."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi.errors import InputError
+from lampi.sensing.boxes import score_range
 from lampi.sensing.frame import Frame
 from lampi.sources.pixels import Depth, as_pixels, spread
 from lampi.sources.source import DEFAULT_FPS, Recording, Skipped, Span
@@ -32,6 +34,17 @@ class Arrays(Recording):
         self._depth = Depth(bit_depth, self._samples())
         length = len(span.indices(len(items), fps or DEFAULT_FPS)) if isinstance(items, Sized) else None
         super().__init__("frames", span, length)
+        if isinstance(items, list | tuple):
+            self.detectors = _score_ranges(items)
+        elif not (live or self._stored):
+            self.detectors = _score_ranges(self._peek())
+
+    def _peek(self) -> list[Any]:
+        """The first item, if there is one. It is still the first to be read."""
+        rest = iter(self._items)
+        first = list(itertools.islice(rest, 1))
+        self._items = itertools.chain(first, rest)
+        return first
 
     def _samples(self) -> Iterator[NDArray[Any]]:
         items: Any = self._items if self._stored else ()
@@ -63,6 +76,14 @@ class Arrays(Recording):
             return self._depth.frame(pixels, index=index, time=time, source=name, cut=cut)
         except InputError as error:
             return Skipped(index, name or self.name, str(error))
+
+
+def _score_ranges(items: Iterable[Any]) -> dict[str, tuple[float, float]]:
+    scores: dict[str, list[NDArray[Any]]] = {}
+    for item in items:
+        for name, boxes in item.detections.items() if isinstance(item, Frame) else ():
+            scores.setdefault(name, []).append(boxes.scores)
+    return {name: score_range(np.concatenate(each)) for name, each in scores.items()}
 
 
 def _pixels(item: Any) -> NDArray[Any]:

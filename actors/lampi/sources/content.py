@@ -5,6 +5,14 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lampi.files import suffix_of
+from lampi.sources.box_files import files_of_boxes, is_box_source
+from lampi.sources.mot_folder import files_in, is_mot_folder
+
+if TYPE_CHECKING:  # it loads OpenCV
+    from lampi.sources.reading import Reading
 
 _CHUNK_BYTES = 2**23  # large, because after each chunk the thread must queue for the interpreter's lock
 
@@ -17,15 +25,19 @@ def paths_of(source: object) -> list[Path]:
         return []
     path = Path(source)
     if not path.is_dir():
-        return [path] if path.is_file() else []
+        return files_of_boxes(path) if suffix_of(path) == ".txt" else [path] if path.is_file() else []
     from lampi.sources.folders import footage_in, pictures_in  # loads the decoders
-    from lampi.sources.mot_folder import files_in, is_mot_folder
 
     if is_mot_folder(path):
         footage = footage_in(path)
         pictures = pictures_in(footage) if footage and footage.is_dir() else paths_of(footage)
         return [path, *files_in(path), *pictures]
-    return [path, *pictures_in(path)]
+    return [path, *(pictures_in(path) or (files_of_boxes(path) if is_box_source(path) else []))]
+
+
+def paths_in(reading: "Reading") -> list[Path]:
+    """The files and folders of boxes that the options name."""
+    return [each for _, path in _box_paths(reading) for each in dict.fromkeys([path, *files_of_boxes(path)])]
 
 
 def content_digest(source: object, is_wanted: Callable[[], bool] = lambda: True) -> str | None:
@@ -35,10 +47,33 @@ def content_digest(source: object, is_wanted: Callable[[], bool] = lambda: True)
     """
     if not (isinstance(source, str | os.PathLike) and (paths := paths_of(source))):
         return None
-    if paths[0].is_file():
+    if len(paths) == 1 and paths[0].is_file():
         return _file_digest(paths[0], is_wanted)
-    listing = [(path.name, _file_digest(path, is_wanted)) for path in paths[1:] if is_wanted()]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest() if listing and is_wanted() else None
+    files = paths[1:] if paths[0].is_dir() else paths
+    listing = [(path.name, _file_digest(path, is_wanted)) for path in files if is_wanted()]
+    return _digest(listing) if listing and is_wanted() else None
+
+
+def reading_digest(reading: "Reading") -> str:
+    """The SHA-256 of the names and contents of the files of boxes that the options name."""
+    return _digest(
+        [
+            (
+                name,
+                path.name,
+                [(file.name, _file_digest(file, lambda: True)) for file in files_of_boxes(path)],
+            )
+            for name, path in _box_paths(reading)
+        ]
+    )
+
+
+def _box_paths(reading: "Reading") -> list[tuple[str | None, Path]]:
+    return [*reading.detections, *([(None, reading.truth_file)] if reading.truth_file else [])]
+
+
+def _digest(listing: object) -> str:
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
 def _file_digest(path: Path, is_wanted: Callable[[], bool]) -> str | None:

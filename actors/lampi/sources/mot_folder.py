@@ -8,10 +8,9 @@ from pathlib import Path
 import attrs
 
 from lampi.errors import InputError
-from lampi.sensing.boxes import Size
-from lampi.sources.source import MOST_FRAMES
+from lampi.sensing.boxes import MOST_FRAMES, Size
 
-_INFO = "seqinfo.ini"
+INFO = "seqinfo.ini"
 _TRUTH = "gt/gt.txt"
 
 
@@ -29,7 +28,7 @@ def is_mot_folder(source: object) -> bool:
     # Unlike Path.exists, this raises no error, which would print the whole address of a stream.
     return isinstance(source, str | os.PathLike) and any(
         os.path.exists(Path(source, mark))  # noqa: PTH110
-        for mark in (_INFO, _TRUTH, "det/det.txt")
+        for mark in (INFO, _TRUTH, "det/det.txt")
     )
 
 
@@ -43,15 +42,15 @@ def detectors_in(folder: Path) -> list[Path]:
 
 def files_in(folder: Path) -> list[Path]:
     """The files that say what is in the pictures."""
-    return [path for path in (folder / _INFO, *detectors_in(folder), folder / _TRUTH) if path.is_file()]
+    return [path for path in (folder / INFO, *detectors_in(folder), folder / _TRUTH) if path.is_file()]
 
 
 def info_in(folder: Path) -> Info:
-    path, parser = folder / _INFO, configparser.ConfigParser(interpolation=None, strict=False)
+    path, parser = folder / INFO, configparser.ConfigParser(interpolation=None, strict=False)
     if not path.is_file():
         return Info()
     try:
-        parser.read_string(path.read_text("utf-8-sig", "replace"), _INFO)
+        parser.read_string(path.read_text("utf-8-sig", "replace"), INFO)
     except (configparser.Error, OSError) as error:
         raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
     stated = {key: value for section in parser.values() for key, value in section.items() if value}

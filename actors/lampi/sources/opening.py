@@ -13,6 +13,7 @@ from lampi.model.model import Model
 from lampi.sensing.frame import Frame
 from lampi.sources.addresses import is_live
 from lampi.sources.arrays import Arrays
+from lampi.sources.box_files import is_box_source
 from lampi.sources.live import Live
 from lampi.sources.mot_folder import is_mot_folder, truth_in
 from lampi.sources.reading import Reading
@@ -23,17 +24,20 @@ from lampi.tables.kinds import is_table_file
 
 
 def is_table_source(source: Any) -> bool:
-    return is_table_file(source) if isinstance(source, str | os.PathLike) else is_table(source)
+    """Whether it is a table with a row for each frame."""
+    if isinstance(source, str | os.PathLike):
+        return is_table_file(source) and not is_box_source(source)
+    return is_table(source)
 
 
 def has_own_times(source: Any) -> bool:
     """Whether it is a sequence of boxes, whose frames follow one another even if it is a folder."""
-    return is_mot_folder(source)
+    return is_box_source(source)
 
 
-def has_truth(source: Any) -> bool:
+def has_truth(source: Any, reading: Reading = Reading()) -> bool:
     """Whether its frames come with their true boxes, when `Reading.truth` asks for them."""
-    return is_mot_folder(source) and truth_in(Path(source)) is not None
+    return bool(reading.truth_file or (is_mot_folder(source) and truth_in(Path(source))))
 
 
 def open_source(
@@ -43,8 +47,19 @@ def open_source(
 
     `first` is the frame number at which a resumed run continues. With a `model`, a table is a source too.
     """
-    span, fps, bit_depth, live = reading.span(first), reading.fps, reading.bit_depth, reading.live
+    span, bit_depth, live = reading.span(first), reading.bit_depth, reading.live
+    names_boxes = bool(reading.detections or reading.truth_file)
+
+    def open_frames(footage: Any, span: Span, fps: float | None) -> Source:
+        if isinstance(footage, str | os.PathLike):
+            return _open_path(Path(footage), span, fps, bit_depth)
+        return Arrays(_items(footage), span, fps, bit_depth, live)
+
     opened: Source
+    if (reading.size or reading.kinds) and not (names_boxes or is_box_source(source)):
+        raise InputError("`size` and `kinds` are about files of boxes, but none was given")
+    if names_boxes and (is_table_source(source) or is_live(source)):
+        raise InputError("a file of boxes goes with a video or pictures, and not with a table or a camera")
     if is_table_source(source):
         if model is None:
             raise InputError("a table has no pictures; to learn from it or to score it, give it as the cases")
@@ -57,16 +72,12 @@ def open_source(
         from lampi.sources.feeds import Feed
 
         opened, live = Feed(source, span, bit_depth), True
-    elif is_mot_folder(source):
-        from lampi.sources.detections.opening import open_mot_folder
+    elif names_boxes or is_box_source(source):
+        from lampi.sources.detections.opening import open_with_boxes
 
-        opened = open_mot_folder(
-            Path(source), reading, span, lambda path, rate: _open_path(path, span, rate, bit_depth)
-        )
-    elif isinstance(source, str | os.PathLike):
-        opened = _open_path(Path(source), span, fps, bit_depth)
+        opened = open_with_boxes(source, reading, span, open_frames)
     else:
-        opened = Arrays(_items(source), span, fps, bit_depth, live)
+        opened = open_frames(source, span, reading.fps)
     return Live(opened) if live else opened
 
 

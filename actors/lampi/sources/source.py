@@ -17,8 +17,6 @@ from lampi.tables.cells import NUMERIC
 from lampi.tables.times import FIRST_DATE, Time, Timecode, in_seconds, read_time, rounding
 
 DEFAULT_FPS = 25.0
-MOST_FRAMES = 10**7
-"""The most frames that a file of boxes may number."""
 
 
 @attrs.frozen

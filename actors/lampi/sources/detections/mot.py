@@ -1,6 +1,5 @@
 """MOTChallenge text: frame, id, left, top, width, height, and then a score or a flag, and a class."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from lampi.errors import InputError, listed
 from lampi.model.table import Floats
-from lampi.sources.detections.rows import Rows, corners_of
+from lampi.sources.detections.rows import Rows, corners_of, kind_names, text_of
 
 _PEDESTRIAN = "1"
 _DISTRACTORS = ("2", "7", "8", "12")  # a person on a vehicle, a still person, a likeness and a reflection
@@ -26,7 +25,7 @@ def read_mot(path: Path) -> Rows:
         table[:, 0],
         corners_of(table[:, 2:6]),
         np.full(len(table), np.nan) if (scores == -1).all() else scores,
-        classes.astype(np.int64).astype(str) if has_classes else None,
+        kind_names(classes, {}) if has_classes else None,
         table[:, 1],
         first=1,
     )
@@ -47,17 +46,18 @@ def as_truth(rows: Rows, kinds: Collection[str] = ()) -> Rows:
     passed_over = np.isin(rows.kinds, _DISTRACTORS) if wanted == {_PEDESTRIAN} else ~counted
     if present - wanted and not present & set(kinds):
         rows = rows.noting(f"only class 1 counts, not {listed(sorted(present - wanted))}; `kinds` chooses")
-    return attrs.evolve(rows, scores=is_true.astype(float)).where(is_true | passed_over)
+    return attrs.evolve(rows, scores=is_true.astype(float), kinds=None).where(is_true | passed_over)
 
 
 def _numbers(path: Path) -> Floats:
-    lines = path.read_text("utf-8-sig", "replace").replace(",", " ").splitlines()
-    if not any(map(str.strip, lines)):
+    lines = text_of(path).splitlines()
+    rows = [row for line in lines if (row := line.partition("#")[0].rstrip(",; \t"))]
+    if not rows:
         return np.empty((0, 8))
     try:
-        table = np.loadtxt(lines, ndmin=2)
+        table = np.loadtxt(rows, delimiter=next((mark for mark in ";," if mark in rows[0]), None), ndmin=2)
     except ValueError as error:
-        raise InputError(f"{path} is not MOTChallenge text: {re.split('[;.]', str(error))[0]}") from None
+        raise InputError(f"{path} is not MOTChallenge text: {str(error).split('; use')[0]}") from None
     if table.shape[1] < 6:
         raise InputError(f"{path} is not MOTChallenge text, whose rows start frame,id,left,top,width,height")
     return table

@@ -1,6 +1,6 @@
 """All the boxes of one file, whatever its format."""
 
-import functools
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from lampi.errors import InputError, TooLarge
 from lampi.model.table import Floats
-from lampi.sensing.boxes import MOST_BOXES, Boxes, Size
-from lampi.sources.source import MOST_FRAMES
+from lampi.sensing.boxes import MOST_BOXES, MOST_FRAMES, Size, are_fractions
 
 
 @attrs.frozen(eq=False)
@@ -25,11 +24,20 @@ class Rows:
     scores: Floats
     kinds: NDArray[np.str_] | None = None
     ids: NDArray[Any] | None = None
-    first: int = 0
-    """The number that the file gives to the first frame."""
+    first: int | None = None
+    """The number that the file gives to the first frame, if that is certain."""
+    usual_first: int = 0
+    """What it is in most such files."""
+    names: Sequence[str] | None = None
+    """The pictures without their suffixes, if the file names them. `frames` are then positions in it."""
+    looked_at: Collection[int] | None = None
+    """The frames that the file speaks of, if it does not speak of all."""
+    in_fractions: bool = False
+    size: Size | None = None
+    """The size of the pictures, if the file states it."""
     notes: tuple[str, ...] = ()
 
-    def where(self, kept: NDArray[Any]) -> "Rows":
+    def where(self, kept: Any) -> "Rows":
         arrays = {name: getattr(self, name) for name in ("frames", "corners", "scores", "kinds", "ids")}
         return attrs.evolve(self, **{name: each[kept] for name, each in arrays.items() if each is not None})
 
@@ -48,33 +56,34 @@ class Rows:
         self._refuse(np.isinf(self.scores), "a score is infinite")
         ids = np.full(len(frames), -1) if self.ids is None else np.nan_to_num(self.ids, nan=-1).clip(-1)
         self._refuse((ids % 1 != 0) | (ids >= 2**53), "an id must be a whole number below 2**53")
-        rows = attrs.evolve(self, frames=frames.astype(np.int64), ids=ids.astype(np.int64))
+        in_fractions = self.in_fractions or are_fractions(corners)
+        rows = attrs.evolve(
+            self, frames=frames.astype(np.int64), ids=ids.astype(np.int64), in_fractions=in_fractions
+        )
         rows = rows.where(np.argsort(frames, kind="stable"))
         rows._refuse(
             rows.frames[MOST_BOXES:] == rows.frames[:-MOST_BOXES],
             f"a frame may have at most {MOST_BOXES:,} boxes; leave out those with the lowest scores",
             TooLarge,
         )
-        return rows._with_sound_ids()
+        return rows
 
-    def _with_sound_ids(self) -> "Rows":
+    def with_sound_ids(self) -> "Rows":
+        """Checked rows, without their ids unless those can be tracks."""
         pairs = np.column_stack([self.frames, self.ids])  # type: ignore[list-item]
         pairs = pairs[pairs[:, 1] >= 0]
         pairs = pairs[np.lexsort(pairs.T)]
         twice = pairs[1:][(pairs[1:] == pairs[:-1]).all(1)]
         rows = self if len(pairs) and not len(twice) else attrs.evolve(self, ids=None)
         if len(twice):
-            return rows.noting(f"its ids are not used, as frame {twice[0, 0]} has the id {twice[0, 1]} twice")
+            return rows.noting(f"its ids are not used, as two boxes of one frame have the id {twice[0, 1]}")
         return rows
 
     def _refuse(self, wrong: Any, problem: str, error: type[InputError] = InputError) -> None:
         if wrong.any():
-            raise error(f"{self.path}, frame {self.frames[wrong.argmax()]:.15g}: {problem}")
-
-    @property
-    def length(self) -> int:
-        """The number of frames up to the last that has a box."""
-        return int(self.frames.max(initial=self.first - 1)) + 1 - self.first
+            frame = self.frames[wrong.argmax()]
+            place = self.names[int(frame)] if self.names else f"frame {frame:.15g}"
+            raise error(f"{self.path}, {place}: {problem}")
 
 
 def corners_of(left_top_width_height: Floats) -> Floats:
@@ -82,27 +91,16 @@ def corners_of(left_top_width_height: Floats) -> Floats:
     return np.hstack([low, low + sides])
 
 
-class ByFrame:
-    """Looks up the boxes of a frame in rows that have been checked."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self._kinds = None if rows.kinds is None else tuple(rows.kinds.tolist())
-        indices, starts, counts = np.unique(rows.frames - rows.first, return_index=True, return_counts=True)
-        self._places = dict(
-            zip(indices.tolist(), map(slice, starts.tolist(), (starts + counts).tolist()), strict=True)
-        )
-
-    def at(self, index: int, size: Size) -> Boxes:
-        rows, place = self._rows, self._places.get(index, slice(0))
-        return Boxes.unchecked(
-            rows.corners[place] / _scale(size),
-            rows.scores[place],
-            self._kinds and self._kinds[place],
-            None if rows.ids is None else rows.ids[place],
-        )
+def kind_names(numbers: Floats, names: Mapping[Any, str]) -> NDArray[np.str_]:
+    """The name of each box's class, or else its number as text."""
+    classes, positions = np.unique(numbers, return_inverse=True)
+    return np.array([names.get(each, f"{each:.15g}") for each in classes.tolist()], str)[positions]
 
 
-@functools.lru_cache(4)
-def _scale(size: Size) -> Floats:
-    return np.tile(size, 2).astype(float)
+def text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
