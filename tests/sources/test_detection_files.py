@@ -164,6 +164,19 @@ def test_twins_of_a_table(tmp_path):
         assert_scene(read(tmp_path / name)[0])
 
 
+def test_twins_of_mot_text(tmp_path):
+    path = mot(tmp_path / "boxes.txt")
+    text = path.read_text()
+    for twin in (
+        text.replace(",", ";").replace(".", ","),
+        text.replace(",", "\t"),
+        "\ufeff# frame, id, left\n\n" + text.replace(",", ", ").replace("\n", ",\r\n"),
+        "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n" + text,
+    ):
+        path.write_text(twin, "utf-8")
+        assert_scene(read([picture()] * 4, detections=path)[0])
+
+
 def test_a_table_of_frames_may_hold_a_box(tmp_path):
     lines = ["frame,x1,y1,x2,y2,score", "0,2,2,9,9,0.5", "1,2,2,9,9,0.5"]
     assert is_table_source(written(tmp_path / "frames.csv", lines))
@@ -317,8 +330,9 @@ def test_the_last_frame_shows_that_a_table_counts_from_1(tmp_path):
         ("a.txt", ["4,-1,5,5,-9,9,1"], "frame 4: a box has a negative width"),
         ("a.txt", ["1,-1,5,nan,9,9,1"], "lacks one"),
         ("a.txt", ["1,-1,5,5,9,9,1"] * 2001, "at most 2,000 boxes"),
-        ("a.txt", ["1,-1,5,5,9,9,1", "2,-1,5"], "columns changed"),
-        ("a.txt", ["Dear diary, nothing happened."], "need the columns"),
+        ("a.txt", ["1,-1,5,5,9,9,1", "2,-1,5"], "line 2: expected 7 numbers"),
+        ("a.txt", ["Dear diary, nothing happened."], "line 1.*MOTChallenge.*Dear diary"),
+        ("a.txt", ["frame,left,right", "1,2,3"], "need the columns"),
         ("a.txt", ["0 0.5 0.5 0.1 0.1 0.9"], "give its folder"),
         ("a.txt", [], "has no boxes"),
         ("a.csv", [HEADER.removesuffix(",frame_index"), "1,1,9,9,0,1,,car"], "frame_index"),
@@ -352,7 +366,7 @@ def test_bad_options_are_refused(tmp_path, video):
         ({"detections": video}, "no file of boxes"),
         ({"detections": np.ones((1, 4))}, "are paths"),
         ({"size": "wide"}, "such as 1920x1080"),
-        ({"kinds": "car"}, "none was given"),
+        ({"kinds": "car"}, "the source is not one"),
     ):
         with pytest.raises(InputError, match=message):
             read(video, **options)

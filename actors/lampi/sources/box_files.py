@@ -48,8 +48,9 @@ def is_box_source(source: object) -> bool:
 
 
 def is_mot_text(path: Path) -> bool:
-    """Whether it starts with a row of numbers, and not with a header."""
-    return bool(_MOT_ROW.match(re.sub(r"(?m)^#.*", "", _start_of(path))))
+    """Whether it starts with a row of numbers, or is a .txt file without the header of a table of boxes."""
+    start = re.sub(r"(?m)^#.*", "", _start_of(path)).lstrip()
+    return bool(_MOT_ROW.match(start)) or (suffix_of(path) == ".txt" and not _SIGN_OF_BOXES.search(start))
 
 
 def is_yolo_text(path: Path) -> bool:
@@ -59,7 +60,7 @@ def is_yolo_text(path: Path) -> bool:
 def files_of_boxes(path: Path) -> list[Path]:
     """All that is read for a file of boxes or a folder of YOLO's files."""
     found = [*yolo_files(path), class_list(path)] if path.is_dir() else [path, info_beside(path)]
-    return [each for each in found if each]
+    return [each for each in found if each and each.is_file()]
 
 
 def info_beside(path: Path) -> Path | None:
@@ -69,8 +70,8 @@ def info_beside(path: Path) -> Path | None:
 
 
 def yolo_files(folder: Path) -> list[Path]:
-    files = _labels_in(folder).glob("[!.]*.[tT][xX][tT]")
-    return sorted(path for path in files if path.name not in _CLASS_LISTS and path.is_file())
+    labels = _labels_in(folder)
+    return [labels / name for name in _yolo_names(labels)]
 
 
 def class_list(folder: Path) -> Path | None:
@@ -99,10 +100,20 @@ def _labels_in(folder: Path) -> Path:
     return folder / "labels" if (folder / "labels").is_dir() else folder
 
 
+def _yolo_names(labels: Path) -> list[str]:
+    _, _, names = next(os.walk(labels), ("", [], []))
+    return sorted(
+        it for it in names if it.lower().endswith(".txt") and it[0] != "." and it not in _CLASS_LISTS
+    )
+
+
 def _holds_only_yolo(folder: Path) -> bool:
-    filled = (path for path in yolo_files(folder) if _start_of(path).strip())
+    labels = _labels_in(folder)
+    filled = (labels / name for name in _yolo_names(labels) if _start_of(labels / name).strip())
     if not any(map(is_yolo_text, itertools.islice(filled, 1))):
         return False
+    if all(name.endswith((".txt", ".names")) for name in os.listdir(folder)):  # noqa: PTH208 (it is quicker)
+        return True
     from lampi.sources.folders import pictures_in, sources_in  # loads the decoders
 
     return not pictures_in(folder) and sources_in([folder]) == [folder]
@@ -126,8 +137,7 @@ def _has_a_row_per_box(path: Path, *version: int) -> bool:
 
 
 def _start_of(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(2**13)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not (path.is_file() and os.access(path, os.R_OK)):  # its reader will say so
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(2**13)

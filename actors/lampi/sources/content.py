@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lampi.files import suffix_of
 from lampi.sources.box_files import files_of_boxes, is_box_source
 from lampi.sources.mot_folder import files_in, is_mot_folder
 
@@ -25,7 +24,7 @@ def paths_of(source: object) -> list[Path]:
         return []
     path = Path(source)
     if not path.is_dir():
-        return files_of_boxes(path) if suffix_of(path) == ".txt" else [path] if path.is_file() else []
+        return files_of_boxes(path)  # any other file is alone
     from lampi.sources.folders import footage_in, pictures_in  # loads the decoders
 
     if is_mot_folder(path):

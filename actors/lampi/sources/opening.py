@@ -57,7 +57,7 @@ def open_source(
 
     opened: Source
     if (reading.size or reading.kinds) and not (names_boxes or is_box_source(source)):
-        raise InputError("`size` and `kinds` are about files of boxes, but none was given")
+        raise InputError("`size` and `kinds` are about files of boxes, but the source is not one")
     if names_boxes and (is_table_source(source) or is_live(source)):
         raise InputError("a file of boxes goes with a video or pictures, and not with a table or a camera")
     if is_table_source(source):

@@ -17,8 +17,6 @@ from lampi.sources.detections.yolo import read_yolo
 from lampi.sources.reading import Reading
 from lampi.tables.kinds import is_table_file
 
-_BLANK_BYTES = 8  # a shorter file is what a detector leaves that found nothing
-
 
 def read_boxes(path: Path, reading: Reading, is_truth: bool = False) -> Rows:
     suffix, truth_file = suffix_of(path), reading.truth_file
@@ -36,7 +34,7 @@ def read_boxes(path: Path, reading: Reading, is_truth: bool = False) -> Rows:
         )
     elif is_yolo_text(path):
         raise InputError(f"{path} is YOLO text, which has a file for each frame; give its folder")
-    elif is_mot_text(path) or path.stat().st_size < _BLANK_BYTES:
+    elif is_mot_text(path):
         rows = read_mot(path)
         if is_truth:
             return as_truth(rows, reading.kinds).checked()

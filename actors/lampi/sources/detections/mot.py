@@ -1,5 +1,7 @@
 """MOTChallenge text: frame, id, left, top, width, height, and then a score or a flag, and a class."""
 
+import contextlib
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -50,14 +52,25 @@ def as_truth(rows: Rows, kinds: Collection[str] = ()) -> Rows:
 
 
 def _numbers(path: Path) -> Floats:
-    lines = text_of(path).splitlines()
-    rows = [row for line in lines if (row := line.partition("#")[0].rstrip(",; \t"))]
-    if not rows:
+    text = text_of(path).replace('"', "")
+    if re.search(r"(?m)^\d+;", text):  # a spreadsheet that separates with semicolons writes decimal commas
+        text = text.replace(",", ".").replace(";", ",")
+    lines = [line.partition("#")[0].rstrip(", \t") for line in text.splitlines()]
+    if not (rows := list(filter(None, lines))):
         return np.empty((0, 8))
-    try:
-        table = np.loadtxt(rows, delimiter=next((mark for mark in ";," if mark in rows[0]), None), ndmin=2)
-    except ValueError as error:
-        raise InputError(f"{path} is not MOTChallenge text: {str(error).split('; use')[0]}") from None
-    if table.shape[1] < 6:
-        raise InputError(f"{path} is not MOTChallenge text, whose rows start frame,id,left,top,width,height")
-    return table
+    separator = "," if "," in rows[-1] + rows[0] else None
+    with contextlib.suppress(ValueError):
+        if (table := np.loadtxt(rows, delimiter=separator, ndmin=2)).shape[1] >= 6:
+            return table
+    width = max(len(rows[0].split(separator)), 6)
+    at = next((at for at, line in enumerate(lines) if line and not _is_row(line, separator, width)), 0)
+    raise InputError(
+        f"{path}, line {at + 1}: expected {width} numbers that start with MOTChallenge's "
+        f"frame,id,left,top,width,height, got {lines[at]!r:.80}"
+    )
+
+
+def _is_row(line: str, separator: str | None, width: int) -> bool:
+    with contextlib.suppress(ValueError):
+        return np.loadtxt([line], delimiter=separator).size == width
+    return False

@@ -58,7 +58,12 @@ def _by_picture(rows: Rows, target: Target) -> Rows | None:
     if rows.names is None:
         # COCO's results give a picture such as 000139.jpg the image_id 139.
         by_number = {int(name): at for name, at in places.items() if name.isdecimal()}
-        is_named = rows.usual_first and by_number and set(rows.frames.tolist()) <= by_number.keys()
+        is_named = (
+            rows.path.suffix.lower() == ".json"
+            and rows.usual_first
+            and by_number
+            and set(rows.frames.tolist()) <= by_number.keys()
+        )
         return _moved(rows, by_number) if is_named else None
     found = {at: places[name] for at, name in enumerate(rows.names) if name in places}
     if strays := [name for name in rows.names if name not in places]:

@@ -69,7 +69,8 @@ class _Table:
     def _with_frames(self, rows: Rows) -> Rows:
         if frame := frame_column(self._names):
             first = -int(frame.frame("0")) if frame.origin else None
-            return attrs.evolve(rows, frames=self._numbers(frame.name), first=first)
+            is_mot = bool(self._among(["bb_left"]))
+            return attrs.evolve(rows, frames=self._numbers(frame.name), first=first, usual_first=int(is_mot))
         if files := [name for name in self._names if file_rank(name) in range(5)]:  # up to "picture"
             names, frames = np.unique(self._texts(files[0]), return_inverse=True)
             return attrs.evolve(rows, frames=frames, names=list(map(stem_of, names.tolist())))
