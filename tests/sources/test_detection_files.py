@@ -303,6 +303,10 @@ def test_doubts_are_noted(tmp_path, video):
     assert "2 of its boxes come after" in notes(video, detections=table(tmp_path / "c.csv", first=4))
     assert "33% of its boxes are outside" in notes(tmp_path / "a.csv", size=(40, 40))
     assert "no box is of the class bus" in notes(tmp_path / "a.csv", kinds="bus")
+    assert "do not fit clip.mp4" in notes(
+        video, detections=yolo(tmp_path / "a", lambda at: f"other_{at + 1}")
+    )
+    assert notes(video, detections=yolo(tmp_path / "b")) == ""
     assert "ids are not used" in notes(written(tmp_path / "a.txt", ["1,0,5,5,9,9,1"] * 2))
     assert "counted from 0" in notes(written(tmp_path / "b.txt", ["0,-1,5,5,9,9,1"]))
 

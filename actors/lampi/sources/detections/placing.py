@@ -83,12 +83,13 @@ def _numbered(rows: Rows, target: Target) -> Rows:
         examples = [names[min(numbers)] for numbers in series.values()] or names
         raise InputError(f"{rows.path}: the names {listed(examples, 3)} {problem}")
     prefix = own if own in series else next(iter(series))
-    if target.pictures:
-        rows = rows.noting(
-            f"its names are not those of the pictures in {target.name}, so their numbers are used"
-        )
     # Ultralytics counts from 1 and adds no leading zeros. Tools that add them start from either.
     is_ultralytics = prefix.endswith("_") and not any(name.startswith(f"{prefix}0") for name in names)
+    is_of_other_video = is_ultralytics and target.count and own not in ("_", prefix)
+    if target.pictures or is_of_other_video:
+        rows = rows.noting(
+            f"names such as {names[0]} do not fit {target.name}, so only their numbers are used"
+        )
     first = 0 if 0 in series[prefix].values() else 1 if is_ultralytics else None
     return attrs.evolve(_moved(rows, series[prefix]), first=first, usual_first=1)
 
