@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,18 +14,24 @@ from lampi.model.witnesses import discount, discounted_witnesses, share
 
 
 class Discounts:
-    """`rows` says where each node's findings lie in a frame's work array.
+    """`rows` says where, in a frame's work array, the likelihood of one node or of several linked ones lies.
 
     Its arrays have an entry for each witness that has a renewal time.
     """
 
-    def __init__(self, model: Model, rows: Mapping[str, slice]) -> None:
+    def __init__(self, model: Model, rows: Mapping[tuple[str, ...], slice]) -> None:
         self.witnesses = discounted_witnesses(model)
-        self._renewals = np.array([witness.renewal for witness in self.witnesses])
-        if self.witnesses:
-            heard = [name for witness in self.witnesses for name in witness.nodes]
-            self._hearing = hearing(model, self.witnesses, heard)
-            self._findings = np.r_[tuple(rows[name] for name in heard)]
+        if not self.witnesses:
+            return
+        heard = [name for witness in self.witnesses for name in witness.nodes]
+        self._hearing = hearing(model, self.witnesses, heard)
+        self._findings = np.r_[tuple(rows[name,] for name in heard)]
+        self._renewals = np.array([[witness.renewal] for witness in self.witnesses])
+        # The witnesses' likelihoods lie end to end. Sorted by the row that they are about, they sum in runs.
+        about = [np.r_[rows[witness.about]] for witness in self.witnesses]
+        self._sorted = np.concatenate(about).argsort(kind="stable")
+        self._witness_of = np.repeat(range(len(about)), list(map(len, about)))[self._sorted]
+        self._about, self._runs = np.unique(np.concatenate(about)[self._sorted], return_index=True)
 
     def silent_after(self, waited: Sequence[float], candidates: Iterable[Findings]) -> tuple[float, ...]:
         """How long each witness has been silent once a frame has been seen."""
@@ -37,10 +43,9 @@ class Discounts:
         pairs = zip(self.witnesses, waited or itertools.repeat(math.inf), strict=False)
         return tuple(seconds if found.isdisjoint(witness.nodes) else 0.0 for witness, seconds in pairs)
 
-    def tables(self, work: Floats, waited: Sequence[float]) -> Iterator[tuple[tuple[str, ...], Floats]]:
-        """The logarithms to add to the likelihood of some linked nodes, for each witness that is early."""
-        if waited and (shares := share(np.array(waited), self._renewals)).min() < 1:
-            likelihoods = self._hearing.solve_block([work[self._findings]], work.shape[1])
-            for witness, logs, power in zip(self.witnesses, likelihoods, shares.tolist(), strict=True):
-                if power < 1:
-                    yield witness.about, discount(logs, power)
+    def apply(self, work: Floats, waited: Floats) -> None:
+        """Discount the findings in `work`. `waited` has a row per witness, with one column or one per lane."""
+        if len(waited) and (shares := share(waited, self._renewals)).min() < 1:
+            likelihoods = np.concatenate(self._hearing.solve_block([work[self._findings]], work.shape[1]))
+            discounts = discount(likelihoods[self._sorted], shares[self._witness_of])
+            work[self._about] += np.add.reduceat(discounts, self._runs)

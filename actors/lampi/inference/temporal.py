@@ -22,7 +22,9 @@ def propagate(
     model: Model, findings: Findings, elapsed: float | None = None, like: Propagation | None = None
 ) -> Propagation:
     """One frame with one candidate, and with the same past as `like`."""
-    advance = Advance([findings], elapsed, waited=like.waited if like else ())
+    advance = Advance(
+        [findings], elapsed, waited=like.waited if like else (), afresh=like.afresh if like else ()
+    )
     return time_slice(model).solve(advance.following(like.carried_in if like else None))
 
 

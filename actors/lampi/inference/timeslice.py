@@ -21,6 +21,7 @@ from lampi.inference.plan import make_plan
 from lampi.inference.record import Propagation
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.model.witnesses import discounted_witnesses
 
 
 @attrs.frozen(eq=False)
@@ -35,6 +36,8 @@ class Advance:
     """For each witness with a renewal time, the seconds since its last finding. Empty if none has had one."""
     impossible: str | None = None
     """Names the findings that were set aside because they cannot all hold."""
+    afresh: tuple[str, ...] = ()
+    """The linked nodes that follow their tables although the frame has a past."""
 
     @property
     def believed(self) -> Sequence[Findings]:
@@ -45,7 +48,7 @@ class Advance:
         """The same after a frame that left this belief, or after none."""
         if self.elapsed is None or carried is None:
             return Advance(self.candidates, impossible=self.impossible)
-        return Advance(self.candidates, self.elapsed, carried, self.waited, self.impossible)
+        return Advance(self.candidates, self.elapsed, carried, self.waited, self.impossible, self.afresh)
 
     @classmethod
     def after(
@@ -113,48 +116,50 @@ def sliced_factors(model: Model, blank_links: bool = False) -> Factors:
 class TimeSlice:
     """The fixed plan of every frame. All its tables hold logarithms, so that nothing can underflow.
 
-    Its work array starts with a likelihood for every node, then the belief carried in and any discounts
-    on several linked nodes together, then the nodes' beliefs and the belief carried out.
+    Its work array starts with a likelihood for every node, then the belief carried in, any discounts on
+    several linked nodes together and the linked nodes' transitions, then the beliefs and the one carried out.
     """
 
     def __init__(self, model: Model) -> None:
         self.model, plain = model, model.split
         self.nodes, self.groups = list(plain.nodes.values()), linked_groups(plain)
-        factors = sliced_factors(plain)
+        self.linked = [node for node in self.nodes if node.link]
+        several = list(dict.fromkeys(it.about for it in discounted_witnesses(plain) if len(it.about) > 1))
+        factors = sliced_factors(plain, blank_links=True)
         number = factors.number
         factors, before = factors.with_scopes([[number[earlier(n)] for n in g] for g in self.groups])
         factors, now = factors.with_scopes([[number[n] for n in g] for g in self.groups])
-        self.starts = bounds(len(node.states) for node in self.nodes).tolist()
-        self.width = self.starts[-1]
-        self._rows = {
-            name: slice(*ends)
-            for name, ends in zip(plain.nodes, itertools.pairwise(self.starts), strict=True)
-        }
-        self._discounts = Discounts(plain, self._rows)
-        several = list(dict.fromkeys(it.about for it in self._discounts.witnesses if len(it.about) > 1))
         self.factors, joint = factors.with_scopes([[number[name] for name in about] for about in several])
         each, free = factors.alone(range(len(self.nodes))), np.full(len(number), -1)
-        given, wanted = np.concatenate([each, before, joint]), np.concatenate([each, now])
+        families = ints(number[node.name] for node in self.linked)
+        given, wanted = np.concatenate([each, before, joint, families]), np.concatenate([each, now])
         self.plan = make_plan(
             self.factors, free, given, wanted, shape="nodes", everything=True, condition=False
         )
+        entries = (self.plan.entries(len(number) + at) for at in range(len(given)))
+        rows = (slice(it.start, it.stop) for it in entries)
+        self.rows = {node.name: next(rows) for node in self.nodes}
+        """Where each node's findings lie in the work array, and its belief among the answers."""
+        self.starts = bounds(len(node.states) for node in self.nodes).tolist()
+        self.width = self.starts[-1]
+        self.carried_rows = [next(rows) for _ in self.groups]
+        likelihoods = {(name,): it for name, it in self.rows.items()} | {it: next(rows) for it in several}
+        self.discounts = Discounts(plain, likelihoods)
+        self.transition_rows = {node.name: next(rows) for node in self.linked}
 
-        sizes = [math.prod(len(plain.nodes[name].states) for name in group) for group in self.groups]
-        self.carried_starts, self._carried_sizes = bounds(sizes)[:-1], ints(sizes)
+        sizes = [it.stop - it.start for it in self.carried_rows]
+        self._carried_starts, self._carried_sizes = bounds(sizes)[:-1], ints(sizes)
         self.uniform = -np.log(np.array(sizes, float)).repeat(sizes)
         self.carried = slice(self.width, self.width + len(self.uniform))
+        out = int(self.plan.program.wanted[len(self.nodes)])
+        self._carried_out = slice(out, out + len(self.uniform))
         self.carried_tables = [len(number) + len(self.nodes) + at for at in range(len(self.groups))]
         self.carried_to = list(map(self._receiver_of, self.carried_tables))
         """For each group: the cluster that takes its carried belief, as which table, and from which rows."""
-        self._discount_rows: dict[tuple[str, ...], slice] = {
-            (name,): rows for name, rows in self._rows.items()
-        }
-        for table, about in enumerate(several, len(number) + len(self.nodes) + len(self.groups)):
-            self._discount_rows[about] = slice(self.plan.entries(table).start, self.plan.entries(table).stop)
-        self._subject = self._rows[plain.subject].start
-        self._doubted = [(node, node.link.trust) for node in self.nodes if node.link and node.link.trust < 1]
-        self.constants = functools.lru_cache(16)(self._constants)
-        self.free = functools.lru_cache(16)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
+        self._subject = self.rows[plain.subject].start
+        self.doubted = [(node, node.link.trust) for node in self.linked if node.link and node.link.trust < 1]
+        self.transitions = functools.lru_cache(16)(self._transitions)
+        self.free = functools.lru_cache(64)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
 
     def _receiver_of(self, table: int) -> tuple[int, int, slice]:
         home, entries = int(self.plan.tree.homes[table]), self.plan.entries(table)
@@ -167,40 +172,42 @@ class TimeSlice:
         nodes = np.searchsorted(self.starts, rows, "right") - 1
         return np.unique(self.plan.tree.homes[len(self.factors.names) + nodes]).tolist()
 
-    def _constants(self, elapsed: float | None) -> Floats:
-        """The tables, with the transitions over this many seconds. With None, nodes follow their tables."""
-        if elapsed is None or not self.groups:
-            return self.factors.logs
+    def _transitions(self, elapsed: float | None) -> dict[str, Floats]:
+        """Each linked node's transition over this many seconds, as a column. With None, it follows its table."""
         check_elapsed(elapsed)
-        logs, offsets = self.factors.logs.copy(), self.factors.offsets
-        for at, node in enumerate(self.nodes):
-            if node.link:
-                transition = node.link.transition(node.table, elapsed)
-                logs[offsets[at] : offsets[at + 1]] = logarithm(transition).ravel()
-        return logs
+        found = {}
+        for node in self.linked:
+            if node.link and elapsed is not None:
+                table = node.link.transition(node.table, elapsed)
+            else:
+                table = node.table[..., None, :].repeat(len(node.states), axis=-2)
+            found[node.name] = logarithm(table).reshape(-1, 1)
+        return found
 
-    def conditions(self, elapsed: float | None, candidates: int) -> tuple[Codes, Floats, int]:
-        """What the node tasks need besides the findings: the sliced states, the tables and the arithmetic."""
-        return self.free(candidates), self.constants(elapsed), kernel.LOG
+    def conditions(self, lanes: int) -> tuple[Codes, Floats, int]:
+        """What the node tasks need besides the work array: the sliced states, the tables, the arithmetic."""
+        return self.free(lanes), self.factors.logs, kernel.LOG
 
-    def work(self, candidates: Sequence[Findings], waited: Sequence[float] = ()) -> Floats:
-        """A work array with the findings of each candidate in a column, and the discounts on them."""
-        work = np.zeros((self.plan.space, len(candidates)))
-        for column, findings in zip(work.T, candidates, strict=True):
+    def work(self, advance: Advance) -> Floats:
+        """A work array with the findings of each candidate in a column, their discounts and the transitions."""
+        work = np.zeros((self.plan.space, len(advance.believed)))
+        for column, findings in zip(work.T, advance.believed, strict=True):
             for name, finding in self.model.for_copies(findings).items():
-                rows = self._rows[name]
+                rows = self.rows[name]
                 if isinstance(finding, np.ndarray):
                     column[rows] = logarithm(finding)
                 else:
                     column[rows] = -math.inf
                     column[rows.start + finding] = 0.0
-        for about, logs in self._discounts.tables(work, waited):
-            work[self._discount_rows[about]] += logs
+        if advance.waited:
+            self.discounts.apply(work, np.array(advance.waited)[:, None])
+        for name, rows in self.transition_rows.items():
+            work[rows] = self.transitions(None if name in advance.afresh else advance.elapsed)[name]
         return work
 
     def silent_after(self, advance: Advance) -> tuple[float, ...]:
         """A witness has spoken if it has a finding for any candidate."""
-        return self._discounts.silent_after(advance.waited, map(self.model.for_copies, advance.candidates))
+        return self.discounts.silent_after(advance.waited, map(self.model.for_copies, advance.candidates))
 
     def carry(self, work: Floats, carried: Floats | None) -> None:
         if carried is not None and len(carried) != len(self.uniform):
@@ -208,16 +215,25 @@ class TimeSlice:
         work[self.carried] = (self.uniform if carried is None else carried)[:, None]
 
     def _sweep(self, advance: Advance) -> Floats:
-        work = self.work(advance.believed, advance.waited)
+        work = self.work(advance)
         self.carry(work, advance.carried)
-        observed, tables, arithmetic = self.conditions(advance.elapsed, work.shape[1])
+        observed, tables, arithmetic = self.conditions(work.shape[1])
         kernel.run(self.plan.packed, 0, len(self.plan.program.steps), arithmetic, tables, work, observed)
         return work
 
-    def normalised(self, carried: Floats) -> Floats:
+    def answers(self, work: Floats) -> Floats:
+        """The beliefs in a solved work array, before any doubt. The last row is log P(evidence)."""
+        answers = np.empty((self.plan.answers, work.shape[1]))
+        kernel.read(self.plan.packed, kernel.LOG, work, answers, 0)
+        return answers
+
+    def carried_out(self, work: Floats) -> Floats:
+        """What a solved work array, or one column of it, hands on to the next frame."""
+        carried = work[self._carried_out]
         if not self.groups:
-            return np.empty(0)
-        return carried - np.logaddexp.reduceat(carried, self.carried_starts).repeat(self._carried_sizes)
+            return carried.copy()
+        totals = np.logaddexp.reduceat(carried, self._carried_starts)
+        return carried - totals.repeat(self._carried_sizes, axis=0)
 
     def solve(self, advance: Advance) -> Propagation:
         """One frame by the compiled engine, with the very beliefs that the node tasks give."""
@@ -226,11 +242,11 @@ class TimeSlice:
 
     def conclude(self, advance: Advance, work: Floats, messages: Floats) -> Propagation | None:
         """What a solved frame says of its best candidate; None if every candidate is impossible."""
-        answers = np.empty((self.plan.answers, work.shape[1]))
-        kernel.read(self.plan.packed, kernel.LOG, work, answers, 0)
-        for node, trust in self._doubted if advance.elapsed is not None else ():
-            rows = self._rows[node.name]
-            answers[rows] = node.doubted(answers[rows].T, trust).T
+        answers = self.answers(work)
+        for node, trust in self.doubted if advance.elapsed is not None else ():
+            if node.name not in advance.afresh:
+                rows = self.rows[node.name]
+                answers[rows] = node.doubted(answers[rows].T, trust).T
         chosen, scores = 0, tuple[float, ...]()
         if work.shape[1] > 1:
             belief = np.where(answers[-1] > -np.inf, answers[self._subject], 0)
@@ -238,18 +254,18 @@ class TimeSlice:
             scores = tuple(belief.tolist())
         if (log_evidence := answers.item(-1, chosen)) == -math.inf:
             return None
-        out = int(self.plan.program.wanted[len(self.nodes)])
         return Propagation(
             beliefs=answers[: self.width, chosen].copy(),
             messages=messages[:, chosen].copy(),
             carried_in=advance.carried,
-            carried_out=self.normalised(work[out : out + len(self.uniform), chosen]),
+            carried_out=self.carried_out(work[:, chosen]),
             log_evidence=-math.inf if advance.impossible else log_evidence,
             impossible=advance.impossible,
             chosen=chosen,
             scores=scores,
             waited=advance.waited,
             silent=self.silent_after(advance),
+            afresh=advance.afresh,
         )
 
     def set_aside(self, advance: Advance) -> Advance:

@@ -74,9 +74,8 @@ class FrameStream:
         )
 
     def _start(self, advance: Advance) -> StartedFrame:
-        frame = StartedFrame(next(self._numbers), advance, self._slice.work(advance.believed, advance.waited))
-        conditions = self._slice.conditions(advance.elapsed, len(advance.believed))
-        self._team.start(frame.number, frame.work, *conditions)
+        frame = StartedFrame(next(self._numbers), advance, self._slice.work(advance))
+        self._team.start(frame.number, frame.work, *self._slice.conditions(len(advance.believed)))
         return frame
 
     async def _finish(self, frame: StartedFrame) -> Propagation:

@@ -9,11 +9,10 @@ import anyio
 import attrs
 import numpy as np
 
-from lampi.inference import kernel
 from lampi.inference.answers import Posterior
 from lampi.inference.evidence import Evidence, Findings, node_named, read_findings
 from lampi.inference.queries import Queries
-from lampi.inference.timeslice import TimeSlice
+from lampi.inference.timeslice import Advance, TimeSlice
 from lampi.loops.nursery import Nursery, open_nursery
 from lampi.model.table import Floats
 from lampi.tasks.messages import FrameReport, Message, OwnEvidence
@@ -82,11 +81,11 @@ class LiveNetwork:
         self._queries, self._slice = queries, TimeSlice(queries.model.replace(nodes=unlinked))
         self._team = Team(roles_of(self._slice.plan), nursery, task=_StandingTask)
         self._turn = anyio.Lock()
-        self._likelihoods = self._slice.work([findings])
+        self._likelihoods = self._slice.work(Advance([findings]))
         self._beliefs = np.empty_like(self._likelihoods)
         self._withheld: dict[int, float] = {}
         self._reports: list[FrameReport] = []
-        self._team.start(_FRAME, self._likelihoods, *self._slice.conditions(None, 1))
+        self._team.start(_FRAME, self._likelihoods, *self._slice.conditions(1))
         self._awaited = len(self._team.roles)
         self._entered: Findings | None = findings
         self.findings = findings
@@ -115,11 +114,11 @@ class LiveNetwork:
         await self._settle()
         if findings is self._entered:
             return
-        wanted, self._entered = self._slice.work([findings]), None
+        wanted, self._entered = self._slice.work(Advance([findings])), None
         for task in self._slice.clusters_with(np.flatnonzero(wanted != self._likelihoods)):
             role, self._likelihoods = self._team.roles[task], self._likelihoods.copy()
             self._likelihoods[role.evidence_in_plan] = wanted[role.evidence_in_plan]
-            self._team.start(_FRAME, self._likelihoods, *self._slice.conditions(None, 1), only=[role])
+            self._team.start(_FRAME, self._likelihoods, *self._slice.conditions(1), only=[role])
             self._awaited = 1
             await self._settle()
         self._entered = findings
@@ -136,9 +135,7 @@ class LiveNetwork:
         self._withheld |= {report.task: report.withheld for report in reports}
 
     def _conclude(self, findings: Findings) -> None:
-        plan = self._slice.plan
-        answers = np.empty((plan.answers, 1))
-        kernel.read(plan.packed, kernel.LOG, self._beliefs, answers, 0)
+        answers = self._slice.answers(self._beliefs)
         answers[-1] += sum(self._withheld.values())
         if answers.item(-1) == -math.inf:
             raise self._queries.impossible(findings)

@@ -54,11 +54,11 @@ class OwnEvidence(NamedTuple):
 
     frame: int
     likelihoods: Floats
-    """The findings on the task's own nodes."""
+    """The findings on the task's own nodes, and the transitions of those that are linked in time."""
     observed: Codes
     """The states of the nodes that the plan slices out of its tables."""
     tables: Floats
-    """The network's tables. They come with each frame, because transitions depend on the time step."""
+    """The network's tables."""
     arithmetic: int
 
 
