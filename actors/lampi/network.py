@@ -18,6 +18,7 @@ from lampi.inference.sequence_answers import SequenceBeliefs, StateSequence
 from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
 from lampi.model.rules import Rule
+from lampi.model.tracking import Tracking
 
 if TYPE_CHECKING:
     from lampi.inference.queries import Queries
@@ -50,8 +51,12 @@ class Network:
         view: str | None = None,
         subject: str = "",
         cut: str | Iterable[str] = (),
+        objects: str | Iterable[str] | None = None,
+        tracking: Tracking | None = None,
     ) -> None:
-        self._model = Model(nodes, name, description, rules, target, view, subject, cut)
+        self._model = Model(
+            nodes, name, description, rules, target, view, subject, cut, objects, tracking or Tracking()
+        )
 
     @classmethod
     def of(cls, model: Model) -> "Network":

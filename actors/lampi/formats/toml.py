@@ -32,6 +32,7 @@ _NETWORK_KEYS: _Keys = {
     "target": _TEXTS,
     "view": _TEXT,
     "cut": _TEXTS,
+    "objects": _TEXTS,
     "nodes": _SECTION,
     "rules": _LIST,
     "tracking": _SECTION,
@@ -63,6 +64,7 @@ _RULE_KEYS: _Keys = {
     "advice": _TEXT,
     "after": _NUMBER,
     "linger": _NUMBER,
+    "each": (bool,),
 }
 _TRACKING_KEYS: _Keys = {"patience": _NUMBER, "least_belief": _NUMBER, "detectors": _SECTION}
 _DETECTOR_KEYS: _Keys = {
@@ -171,6 +173,7 @@ def dumps(model: Model) -> str:
     lines = [
         *_keys(format=VERSION, name=model.name, description=model.description, subject=model.subject),
         *_keys(target=model.target, view=model.view, cut=[condition.text for condition in model.cut]),
+        *([] if model.objects is None else [f"objects = {_value(model.objects)}"]),
     ]
     for node in model.nodes.values():
         lines += _node_lines(node, model)
@@ -178,7 +181,7 @@ def dumps(model: Model) -> str:
         lines += ["", "[[rules]]", *_keys(when=[condition.text for condition in rule.when])]
         outcomes = {"interpretation": rule.interpretation, "advice": rule.advice}
         lines += [f"{key} = {_value(text)}" for key, text in outcomes.items() if text is not None]
-        lines += _keys(after=rule.after, linger=rule.linger)
+        lines += _keys(after=rule.after, linger=rule.linger, each=rule.each)
     if stated := _stated(attrs.evolve(model.tracking, detectors={})):
         lines += ["", "[tracking]", *stated]
     for name, detector in model.tracking.detectors.items():

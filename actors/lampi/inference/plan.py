@@ -91,7 +91,10 @@ class Plan:
         """A node's own name, or a clique's members in braces."""
         if self.is_node(cluster):
             return self.names[self.tree.owners[cluster - len(self.tree.parents)]]
-        return "{" + ", ".join(self.scope(self.table(cluster) + 2)) + "}"
+        return "{" + ", ".join(self.members(cluster)) + "}"
+
+    def members(self, cluster: int) -> tuple[str, ...]:
+        return self.scope(self.table(cluster) + 2)
 
 
 def make_plan(

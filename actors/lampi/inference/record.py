@@ -1,7 +1,12 @@
 """What the node tasks said in one frame, in a form that can be stored and read without numba."""
 
-import attrs
+from collections.abc import Iterable, Mapping
 
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from lampi.model.node import Finding
 from lampi.model.table import Floats
 
 
@@ -49,3 +54,59 @@ class Propagation:
     """The same after this frame: 0 for those that had a finding in it."""
     afresh: tuple[str, ...] = ()
     """The linked nodes that have no past although the frame has one: those of an object that is new."""
+
+
+@attrs.frozen(eq=False)
+class LaneFindings:
+    """The findings of a frame's objects, with a row for each node of the network and a lane for each object."""
+
+    codes: NDArray[np.int16]
+    """The position of the state that was observed, or -1."""
+    soft: Mapping[tuple[int, int], Floats]
+    """The likelihoods, by row and lane."""
+
+    def of_lane(self, names: Iterable[str], lane: int) -> dict[str, Finding]:
+        found: dict[str, Finding] = {}
+        for row, (name, code) in enumerate(zip(names, self.codes[:, lane].tolist(), strict=True)):
+            if code >= 0 or (row, lane) in self.soft:
+                found[name] = code if code >= 0 else self.soft[row, lane]
+        return found
+
+    def without(self, hidden: NDArray[np.bool_]) -> "LaneFindings":
+        """`hidden` has the shape of the codes."""
+        kept = {place: it for place, it in self.soft.items() if not hidden[place]}
+        return LaneFindings(np.where(hidden, -1, self.codes), kept)
+
+
+@attrs.frozen(eq=False)
+class Lanes:
+    """The propagations of a frame's objects side by side: the last axis of each array is the lane.
+
+    The scene's nodes have the same numbers in every lane.
+    """
+
+    beliefs: Floats
+    messages: Floats
+    carried_in: Floats | None
+    carried_out: Floats
+    log_evidence: Floats
+    waited: Floats
+    silent: Floats
+    is_new: NDArray[np.bool_]
+    impossible: Mapping[int, str]
+    own_links: tuple[str, ...]
+    """The linked nodes that stand for each object, and so start afresh in a new lane."""
+
+    def of_lane(self, lane: int) -> Propagation:
+        has_past = self.carried_in is not None
+        return Propagation(
+            self.beliefs[:, lane],
+            self.messages[:, lane],
+            None if self.carried_in is None else self.carried_in[:, lane],
+            self.carried_out[:, lane],
+            self.log_evidence.item(lane),
+            self.impossible.get(lane),
+            waited=tuple(self.waited[:, lane].tolist()) if has_past else (),
+            silent=tuple(self.silent[:, lane].tolist()),
+            afresh=self.own_links if has_past and self.is_new[lane] else (),
+        )

@@ -212,7 +212,8 @@ class TimeSlice:
     def carry(self, work: Floats, carried: Floats | None) -> None:
         if carried is not None and len(carried) != len(self.uniform):
             raise InputError("the carried belief comes from a network with other links in time")
-        work[self.carried] = (self.uniform if carried is None else carried)[:, None]
+        given = self.uniform if carried is None else carried
+        work[self.carried] = given if given.ndim > 1 else given[:, None]
 
     def _sweep(self, advance: Advance) -> Floats:
         work = self.work(advance)

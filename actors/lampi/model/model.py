@@ -3,7 +3,7 @@
 import functools
 import graphlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import attrs
@@ -15,6 +15,7 @@ from lampi.model.node import Node
 from lampi.model.rules import Condition, Rule, conditions
 from lampi.model.table import Table
 from lampi.model.tracking import Tracking
+from lampi.model.values import as_names
 
 T = TypeVar("T")
 
@@ -76,6 +77,9 @@ class Model:
     `target` lists the regions that may locate the object; the first that is found is taken. `view` is
     the region that thumbnails are cropped to. `subject` is the node that a run is about, by default the
     first root. A frame on which every condition of `cut` holds carries no belief over from the last.
+
+    `objects` names the nodes whose trees stand once for each tracked object. With None, a run finds them
+    from the features that they read. `tracking` says how boxes are joined into objects.
     """
 
     nodes: Nodes = attrs.field(converter=_with_tables)
@@ -86,6 +90,7 @@ class Model:
     view: str | None = attrs.field(default=None, converter=spelled)
     subject: str = ""
     cut: tuple[Condition, ...] = attrs.field(default=(), converter=conditions)
+    objects: tuple[str, ...] | None = attrs.field(default=None, converter=attrs.converters.optional(as_names))
     tracking: Tracking = attrs.field(factory=Tracking)
 
     def __attrs_post_init__(self) -> None:
@@ -103,6 +108,8 @@ class Model:
                 raise InvalidNetwork(f"node {taken.pop()!r} has the name of a copy of {node.name!r}")
         if self.subject not in self.nodes:
             raise InvalidNetwork(f"subject: {unknown('node', self.subject, self.nodes)}")
+        for name in set(self.objects or ()) - self.nodes.keys():
+            raise InvalidNetwork(f"objects: {unknown('node', name, self.nodes)}")
         if any(condition.belief for condition in self.cut):
             raise InvalidNetwork("a cut is decided before the beliefs, so it can test only features")
         for condition in self._conditions():
@@ -116,6 +123,8 @@ class Model:
         """A copy with some fields changed. If the subject's node is gone, the first root takes over."""
         nodes = changes["nodes"] = _with_tables(changes.get("nodes", self.nodes))
         changes.setdefault("subject", self.subject if self.subject in nodes else "")
+        if self.objects:
+            changes.setdefault("objects", [name for name in self.objects if name in nodes] or None)
         return attrs.evolve(self, **changes)
 
     @functools.cached_property
@@ -138,6 +147,21 @@ class Model:
             for parent in node.parents:
                 found[parent].append(node.name)
         return {name: tuple(children) for name, children in found.items()}
+
+    def joined_to(self, names: Collection[str]) -> frozenset[str]:
+        """These nodes, and all that can be reached from them along links in either direction."""
+        reached, waiting = set(names), list(names)
+        while waiting:
+            name = waiting.pop()
+            fresh = {*self.nodes[name].parents, *self.children[name]} - reached
+            reached |= fresh
+            waiting += fresh
+        return frozenset(reached)
+
+    @functools.cached_property
+    def each_object(self) -> frozenset[str]:
+        """All the nodes that stand once for each object. The others are the scene's."""
+        return self.joined_to(self.objects or ())
 
     @property
     def is_linked(self) -> bool:

@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from lampi.errors import InvalidNetwork
 from lampi.model.feature import Feature
+from lampi.model.table import Floats
 from lampi.model.values import Uncertain
 
 Beliefs = Mapping[str, Mapping[str, float]]
@@ -73,11 +76,17 @@ class Condition:
         if self.belief:
             node, state = self.belief
             return node in beliefs and _COMPARISONS[self.comparison](beliefs[node][state], self.limit)
+        return self.accepts(values.get(self.feature or "", math.nan))
+
+    def beliefs_pass(self, beliefs: Floats) -> NDArray[np.bool_]:
+        return np.asarray(_COMPARISONS[self.comparison](beliefs, self.limit))
+
+    def accepts(self, value: Any) -> bool:
+        """Whether it holds of this value of its feature, where NaN is missing."""
         if self.comparison not in _COMPARISONS:
-            return (self.feature in values) == (self.comparison == "not missing")
-        if self.feature not in values:
+            return (value == value) == (self.comparison == "not missing")
+        if value != value:
             return False
-        value = values[self.feature or ""]
         if isinstance(value, Uncertain):
             value = value.value
         if self.comparison not in ("==", "!=") and not isinstance(value, int | float):
@@ -111,6 +120,8 @@ class Rule:
     advice: str | None = None
     after: float = attrs.field(default=0.0, kw_only=True, validator=_check_seconds)
     linger: float = attrs.field(default=0.0, kw_only=True, validator=_check_seconds)
+    each: bool = attrs.field(default=False, kw_only=True, repr=False)
+    """Whether it is tried on each object. A run finds that out from its conditions."""
 
     @property
     def is_timed(self) -> bool:

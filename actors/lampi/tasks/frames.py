@@ -4,12 +4,9 @@ Frames overlap. A message that needs no earlier belief is sent as soon as its fr
 wait until the frame before has finished, since only then is it known which of its candidates won.
 """
 
-import itertools
 from collections.abc import Sequence
 
-import anyio
 import attrs
-import numpy as np
 
 from lampi.inference.evidence import Findings
 from lampi.inference.memo import per_model
@@ -19,9 +16,8 @@ from lampi.loops.blocking import OwnLoop
 from lampi.loops.nursery import Nursery, open_nursery
 from lampi.model.model import Model
 from lampi.model.table import Floats
+from lampi.tasks.exchange import Exchange, end_to_end
 from lampi.tasks.messages import Carried, Message
-from lampi.tasks.roles import roles_of
-from lampi.tasks.team import Team, in_logical_time
 
 
 @attrs.frozen(eq=False)
@@ -41,31 +37,27 @@ class FrameStream:
         self, model: Model, nursery: Nursery, in_flight: int = 1, after: Propagation | None = None
     ) -> None:
         self._slice, self._carried = time_slice(model), after.carried_out if after else None
-        self._team = Team(roles_of(self._slice.plan, self._slice.carried_tables), nursery, in_flight)
-        self._numbers = itertools.count()
+        self._exchange = Exchange(self._slice, nursery, in_flight)
         self._silent = after.silent if after else None
-        self._unfinished = 0
-        self._finished = anyio.Event()
         self.sent: list[Message] = []
         """The messages of the frame that was finished last, in logical time."""
 
     def start(self, candidates: Sequence[Findings], elapsed: float | None) -> StartedFrame:
         """`elapsed` is the number of seconds since the frame before, or None to start afresh."""
         frame = self._start(self._next(candidates, elapsed))
-        self._silent, self._unfinished = self._slice.silent_after(frame.advance), self._unfinished + 1
+        self._silent = self._slice.silent_after(frame.advance)
+        self._exchange.count_unfinished(1)
         return frame
 
     async def finish(self, frame: StartedFrame) -> Propagation:
         propagation = await self._finish(frame)
-        self._carried, self._unfinished = propagation.carried_out, self._unfinished - 1
-        self._finished.set()
+        self._carried = propagation.carried_out
+        self._exchange.count_unfinished(-1)
         return propagation
 
     async def preview(self, candidates: Sequence[Findings], elapsed: float | None) -> Propagation:
         """What the next frame would give with these findings. Nothing is carried on from it."""
-        while self._unfinished:
-            self._finished = anyio.Event()
-            await self._finished.wait()
+        await self._exchange.all_finished()
         return await self._finish(self._start(self._next(candidates, elapsed)))
 
     def _next(self, candidates: Sequence[Findings], elapsed: float | None) -> Advance:
@@ -74,27 +66,16 @@ class FrameStream:
         )
 
     def _start(self, advance: Advance) -> StartedFrame:
-        frame = StartedFrame(next(self._numbers), advance, self._slice.work(advance))
-        self._team.start(frame.number, frame.work, *self._slice.conditions(len(advance.believed)))
+        frame = StartedFrame(next(self._exchange.numbers), advance, self._slice.work(advance))
+        self._exchange.begin(frame.number, frame.work, self._exchange.roles)
         return frame
 
     async def _finish(self, frame: StartedFrame) -> Propagation:
         advance = frame.advance.following(self._carried)
-        carried = self._carry(frame, advance.carried)
-        self.sent = carried + in_logical_time(await self._team.finish(frame.number, frame.work))
-        sent = np.concatenate([message.values for message in self.sent] or [frame.work[:0]])
-        return self._slice.conclude(advance, frame.work, sent) or await self._finish(
-            self._start(self._slice.set_aside(advance))
-        )
-
-    def _carry(self, frame: StartedFrame, carried: Floats | None) -> list[Message]:
-        self._slice.carry(frame.work, carried)
-        messages: list[Message] = []
-        for task, table, rows in self._slice.carried_to:
-            name = self._team.roles[task].name
-            messages.append(Carried(name, name, frame.number, 0, table, frame.work[rows]))
-            self._team.send(task, messages[-1])
-        return messages
+        reports = await self._exchange.end(frame.number, frame.work, advance.carried, self._exchange.roles)
+        self.sent = self._exchange.sent(frame.number, frame.work, reports)
+        concluded = self._slice.conclude(advance, frame.work, end_to_end(self.sent, frame.work))
+        return concluded or await self._finish(self._start(self._slice.set_aside(advance)))
 
 
 def one_frame(model: Model, findings: Findings) -> tuple[Propagation, tuple[Slot, ...]]:
