@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from lampi.model.tracking import Tracking
     from lampi.model.values import Likelihood, Uncertain
     from lampi.network import Network, load
+    from lampi.results.crowd import TrackedObject
     from lampi.results.events import Change
     from lampi.results.result import Result
     from lampi.runs.labels import Column
@@ -65,6 +66,7 @@ _HOMES = {
     "experiments.learn_links": ("learn_structure",),
     "experiments.observations": ("observe", "Observations"),
     "experiments.refine": ("refine",),
+    "results.crowd": ("TrackedObject",),
     "results.events": ("Change",),
     "results.result": ("Result",),
     "trace": ("Trace", "open_trace"),
@@ -126,6 +128,7 @@ __all__ = [
     "Table",
     "TooLarge",
     "Trace",
+    "TrackedObject",
     "Tracking",
     "Uncertain",
     "UnknownName",

@@ -31,6 +31,7 @@ def evaluate(
 ) -> None:
     """Score a network on labelled frames or a table of cases."""
     from lampi.experiments.misses import Replay, as_arguments, unused_names
+    from lampi.experiments.score_report import Evaluation
     from lampi.experiments.scoring import evaluate as score
     from lampi.formats.files import is_network_file
     from lampi.network import Network, load
@@ -49,6 +50,9 @@ def evaluate(
             raise InputError("--save-folds needs --folds")
         if save_folds:
             evaluation.save_folds(save_folds)
+        if not isinstance(evaluation, Evaluation):
+            show(evaluation, as_json)
+            return
         folder = str(save_folds or next(unused_names("traces/folds-{}")))
         again = as_arguments({**inputs.as_options, **scoring, **options, "save_folds": folder})
         replay = Replay(

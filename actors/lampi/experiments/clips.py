@@ -15,6 +15,7 @@ from lampi.learning.progress import tracked
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.addresses import is_live
+from lampi.sources.opening import has_own_times, has_truth
 
 
 @attrs.frozen
@@ -37,8 +38,15 @@ class Clip:
         if is_live(source):
             raise InputError("the frames of a camera or stream have no labels; record them first")
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-        timed = not (stills or (name and Path(name).is_dir() and "fps" not in options))
-        return cls(name, stills, timed, {**options, "stills": not timed})
+        timed = not (
+            stills or (name and Path(name).is_dir() and "fps" not in options and not has_own_times(name))
+        )
+        return cls(
+            name,
+            stills,
+            timed,
+            {**options, "stills": not timed, **({"truth": True} if has_truth(source) else {})},
+        )
 
 
 def measure_one(scenario: Scenario, source: Any, clip: Clip, cache: bool) -> Clip:

@@ -7,11 +7,13 @@ import attrs
 from rich.console import RenderableType
 
 from lampi.experiments.report import Report, table
-from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
+from lampi.experiments.subjects import are_frames, dataset, for_detectors, has_objects, model_of, notes_on
 from lampi.learning import parameters
 from lampi.learning.dataset import timing_among
 from lampi.learning.options import LearningOptions
 from lampi.learning.training import lessons_in, train
+from lampi.model.feature import Feature
+from lampi.model.objects import EACH_DETECTOR
 from lampi.model.sharing import rejoined
 from lampi.network import Network
 
@@ -76,11 +78,33 @@ def learn(network: Any, data: Any, **options: Any) -> Learned:
     `data` is what `lampi.observe` gave, or cases in any form that `Network.fit` takes. For cases,
     links in time are learned from the columns `sequence` and `time`. docs/learning.md lists the options.
     """
+    if has_objects(data):
+        network, data, options = _ready_to_learn_objects(network, data, options)
     model, timing = model_of(network), timing_among(options)
     chosen = LearningOptions.of(model, options)
     found = dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, **timing)
     fit = train(model.split, found, chosen)
+    if has_objects(data) and any(
+        Feature.parse(it.feature).is_count for it in model.nodes.values() if it.feature
+    ):
+        # The scene's counts follow from the objects' tables, so they are known only now.
+        fit = train(model.split, dataset(network, data, rejoined(fit.model, model)), chosen)
     return Learned(Network.of(rejoined(fit.model, model)), fit, notes_on(data, found, model))
+
+
+def _ready_to_learn_objects(
+    network: Any, data: Any, options: dict[str, Any]
+) -> tuple[Any, Any, dict[str, Any]]:
+    """True boxes first teach association. Bins that were meant for any detector give way to learned ones."""
+    from lampi.experiments.tracking import with_fitted_association
+
+    scenario = for_detectors(network, data)
+    if options.get("add"):
+        return scenario, data, options
+    if data.has_true_boxes and not options.get("only"):
+        scenario, data = with_fitted_association(scenario, data)
+    is_general = any(node.feature == EACH_DETECTOR for node in model_of(network).nodes.values())
+    return scenario, data, {"rebin": is_general} | options
 
 
 def merge(*networks: Network) -> Network:

@@ -1,6 +1,7 @@
 """The worst cases of an evaluation, and the commands that give their beliefs again."""
 
 import itertools
+import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,10 @@ import attrs
 import numpy as np
 
 from lampi.experiments.subjects import are_frames
+from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
 from lampi.model.model import Model
+from lampi.network import Network
 from lampi.tables.cases import Ints
 from lampi.tables.node_columns import label_columns
 
@@ -124,6 +127,11 @@ class Replay:
 
 def fold_file(folder: str, fold: int) -> str:
     return str(Path(folder, f"fold-{fold}.toml"))
+
+
+def save_folds(networks: Sequence[Network], folder: StrPath, overwrite: bool) -> None:
+    for fold, network in enumerate(networks, 1):
+        network.save(fold_file(os.fspath(folder), fold), overwrite=overwrite)
 
 
 def unused_names(pattern: str) -> Iterator[str]:

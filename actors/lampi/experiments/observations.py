@@ -11,17 +11,21 @@ import numpy as np
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import LabelFile, Labels
+from lampi.experiments.objects import are_tracked, as_in_a_run, counts_in, lives_in, true_states, with_nobody
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
 from lampi.learning.groups import coarsest, identifiers
 from lampi.learning.parameters import listed
-from lampi.model.feature import spelled
+from lampi.model.feature import Feature, spelled
+from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.rules import Values
+from lampi.network import Network
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.folders import sources_in
+from lampi.sources.opening import has_truth
 from lampi.tables.cases import Cases
 from lampi.tables.grouping import grouping_names
 
@@ -46,6 +50,10 @@ class Observations:
 
     def __repr__(self) -> str:
         return f"<{len(self):,} frames measured for {self.scenario.name!r}>"
+
+    @property
+    def has_true_boxes(self) -> bool:
+        return any(frame.truth is not None and frame.objects is not None for frame in self)
 
     def substitute(
         self, feature: str, values: Mapping[str, Any] | Callable[[Measurement, Values], Any]
@@ -76,9 +84,24 @@ class Observations:
 
     def dataset(self, scenario: Scenario) -> Dataset:
         """The frames as cases for this scenario's network, labelled by its rules."""
-        model, frames = scenario.model, list(self)
+        model, frames, lives = scenario.model, list(self), None
+        if are_tracked(frames) and (model := as_in_a_run(scenario, frames)).objects:
+            scenario, frames = (
+                attrs.evolve(scenario, network=Network.of(model)),
+                list(map(with_nobody, frames)),
+            )
         rows = [(frame, values) for frame in frames for values in frame.candidates]
-        states = [_states(scenario, frame, values) for frame, values in rows]
+        frame_of = np.repeat(np.arange(len(frames)), [len(frame.candidates) for frame in frames])
+        if are_tracked(frames) and model.objects:
+            lives = lives_in(model, frames, [values for _, values in rows])
+            # A label function is asked only about what was found, as it would be without tracking.
+            drawn = (states for frame in frames for states in true_states(model, frame))
+            states = [
+                own | _states(scenario, *row) if is_found and row[0].labels else own
+                for row, own, is_found in zip(rows, drawn, lives.found(frame_of), strict=True)
+            ]
+        else:
+            states = [_states(scenario, frame, values) for frame, values in rows]
         labelled = dict.fromkeys(name for row in states for name in row)
         if not labelled:
             raise InputError(_nothing_labelled(scenario, frames))
@@ -90,13 +113,17 @@ class Observations:
         columns = {name: [frame.labels.get(name, "") for frame in frames] for name in names}
         read = [*model.nodes, *(how.name for how in scenario.labels.values() if isinstance(how, Column))]
         columns_and_sources = {**identifiers(columns, read), **self._sources()}
-        return Dataset(
+        data = Dataset(
             Cases.side_by_side(len(rows), measured).rekeyed(model.for_copies),
             Cases.side_by_side(len(rows), labels).rekeyed(model.for_copies),
-            np.repeat(np.arange(len(frames)), [len(frame.candidates) for frame in frames]),
+            frame_of,
             np.array([frame.elapsed for frame in frames], float),
-            *coarsest(columns_and_sources, np.array([bool(frame.labels) for frame in frames])),
+            *coarsest(
+                columns_and_sources, np.array([bool(it.labels) or it.truth is not None for it in frames])
+            ),
+            lives=lives,
         )
+        return _with_counts(model, frames, data) if lives else data
 
     def _sources(self) -> dict[str, list[str]]:
         """A column that names each frame's source, or its shot between the cuts of a lone source."""
@@ -143,8 +170,8 @@ def observe(
     clips = [Clip.of(each, stills, options) for each in paths or [source]]
     if len(files) > 1 and len(files) != len(clips):
         raise InputError(f"give one label file, or one per source: got {len(files)} for {len(clips)} sources")
-    if paths and not files:
-        raise InputError(f"{paths[0]} has no labels of its own; give a label file with --labels")
+    if not files and (unlabelled := [path for path in paths if not has_truth(path)]):
+        raise InputError(f"{unlabelled[0]} has no labels of its own; give a label file with --labels")
 
     extra = [Node(f"also {feature}", ["any"], feature=feature) for feature in features]
     wider = scenario.with_network(scenario.network.replace(nodes=[*scenario.model.nodes.values(), *extra]))
@@ -158,6 +185,15 @@ def observe(
         clips[part], unused = file.assign(clips[part])
         notes += unused
     return Observations(scenario, tuple(clips), tuple(notes))
+
+
+def _with_counts(model: Model, frames: Sequence[Measurement], data: Dataset) -> Dataset:
+    counting = [
+        node for node in model.nodes.values() if node.feature and Feature.parse(node.feature).is_count
+    ]
+    counts = counts_in(model, frames, data) if counting else []
+    columns = [_measured(node, counts).rows(data.frame).rekeyed(model.for_copies) for node in counting]
+    return attrs.evolve(data, measured=Cases.side_by_side(data.measured.count, [data.measured, *columns]))
 
 
 def _paths(given: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from lampi.errors import InputError
 from lampi.experiments.report import Report, table
-from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
+from lampi.experiments.subjects import are_frames, dataset, for_detectors, model_of, notes_on
 from lampi.learning.binning import BINS
 from lampi.learning.columns import nodes_for
 from lampi.learning.dataset import timing_among
@@ -18,6 +18,7 @@ from lampi.learning.options import LearningOptions
 from lampi.learning.prediction import grouping
 from lampi.learning.refinement import Decision, Proposals, Refiner, Subtree
 from lampi.learning.remedies import Pair
+from lampi.learning.training import lessons_about_objects
 from lampi.model.node import Node
 from lampi.model.sharing import own_name, rejoined
 from lampi.network import Network
@@ -99,6 +100,7 @@ def refine(
     a column or labels of that name, it is learned from those. `replace` gives a known function of the pair
     to try in their place: a node, a column's name or a feature. The options are those of `lampi.learn`.
     """
+    network = for_detectors(network, data)
     model, timing = model_of(network), timing_among(options)
     chosen = LearningOptions.of(model, options)
     if chosen.add:
@@ -113,6 +115,7 @@ def refine(
     ]
     extra = [node.replace(parents=(), table=None) for node in supplied]
     found = dataset(network, data, model.replace(nodes=[*model.nodes.values(), *extra]), **timing)
+    found = lessons_about_objects(model.split, found, LearningOptions())
     for node in proposals.functions.values():
         if node.name not in found.measured.numbers and not found.measured.informed(node.name).any():
             raise InputError(f"no case has a value of {node.feature or node.name}; see `features` of observe")

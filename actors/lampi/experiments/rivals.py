@@ -81,7 +81,8 @@ class Contest:
                 standing if self.elapsed[frame] >= 0 else None,
                 dict(zip(states, belief, strict=True)),
             )
-            standing, _ = decide(model.rules, past, Moment(frame, time, ""), {node: beliefs}, {})
+            holding = [rule.holds({node: beliefs}, {}) for rule in model.rules]
+            standing, _ = decide(model.rules, past, Moment(frame, time, ""), holding.__getitem__)
             decided[frame] = otherwise if standing.rule is None else claims.get(standing.rule, otherwise)
         accuracy = float((decided == self.truth)[self.truth >= 0].mean())
         return Rival({"accuracy": accuracy}, {}, self._events(decided))

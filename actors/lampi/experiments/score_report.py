@@ -1,13 +1,12 @@
 """The scores of a network, and how they are shown."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 from rich.console import RenderableType
 
-from lampi.experiments.misses import Miss, Replay, fold_file
+from lampi.experiments.misses import Miss, Replay, save_folds
 from lampi.experiments.report import Report, table
 from lampi.experiments.rivals import Rival, shown
 from lampi.files import StrPath
@@ -69,8 +68,7 @@ class Evaluation(Report):
 
     def save_folds(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write the network of each fold as fold-1.toml, fold-2.toml and so on."""
-        for fold, network in enumerate(self.networks, 1):
-            network.save(fold_file(os.fspath(folder), fold), overwrite=overwrite)
+        save_folds(self.networks, folder, overwrite)
 
     def as_record(self) -> dict[str, Any]:
         return {

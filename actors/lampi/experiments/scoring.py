@@ -2,16 +2,25 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
 from lampi.errors import InputError
+from lampi.experiments.learn import learn
 from lampi.experiments.misses import Miss, Origins, Replay
 from lampi.experiments.rivals import ALONE, AVERAGE, NETWORK, OTHER, RULES, Contest
 from lampi.experiments.score_report import Evaluation
-from lampi.experiments.subjects import are_frames, dataset, model_of, notes_on
+from lampi.experiments.subjects import (
+    are_frames,
+    dataset,
+    for_detectors,
+    has_objects,
+    model_of,
+    notes_on,
+    scenario_of,
+)
 from lampi.learning import scores
 from lampi.learning.averages import best_moving_average
 from lampi.learning.dataset import Dataset, timing_among
@@ -36,6 +45,9 @@ from lampi.sensing.region import Region
 from lampi.tables.cases import Ints
 from lampi.tables.cells import number
 
+if TYPE_CHECKING:
+    from lampi.experiments.tracking import TrackingEvaluation
+
 FOLDS = 5
 
 
@@ -48,13 +60,18 @@ def evaluate(
     worst: int = 5,
     against: Any = None,
     **options: Any,
-) -> Evaluation:
+) -> "Evaluation | TrackingEvaluation":
     """Score the beliefs about a node, by default the subject, on what `lampi.observe` gave or on cases.
 
     With `folds`, each case is scored by tables that were learned without it, by the options of
     `lampi.learn`. A network that has no tables yet is cross-validated in five folds. `against` is another
     network, which is scored on the same cases and compared with this one.
+
+    If the frames have true boxes and no `node` is named, it is the tracking of objects that is scored.
     """
+    if has_objects(data) and data.has_true_boxes and node is None:
+        return _evaluate_tracking(scenario_of(network, data), data, folds, against, options)
+    network, against = for_detectors(network, data), against and for_detectors(against, data)
     given, timing = model_of(network), timing_among(options)
     scored = given.split.nodes[node or given.split.subject]
     data = list(data) if against is not None and isinstance(data, Iterator) else data
@@ -105,6 +122,26 @@ def evaluate(
     )
 
 
+def _evaluate_tracking(
+    scenario: Any, data: Any, folds: int | None, against: Any, options: dict[str, Any]
+) -> "TrackingEvaluation":
+    from lampi.experiments.tracking import evaluate_tracking
+
+    timing_among(options)
+    _refuse_idle_options(options, folds)
+    other = against and Network.of(model_of(against))
+    return evaluate_tracking(
+        scenario, data, folds, lambda part: learn(scenario, part, **options).network, other
+    )
+
+
+def _refuse_idle_options(options: Mapping[str, Any], folds: int | None) -> None:
+    if options and not folds:
+        raise InputError(
+            f"{next(iter(options))} is an option of learning, so it needs folds to cross-validate in"
+        )
+
+
 @attrs.frozen(eq=False)
 class _Entrant:
     """A network ready to be scored: as it is, or learned anew without each fold."""
@@ -127,10 +164,7 @@ class _Entrant:
         """`count` is the number of folds asked for. If there are to be folds, any that are given are used."""
         chosen, model = LearningOptions.of(given, options), given.split
         count = FOLDS if count is None and _unlearned(model, node) else count
-        if options and not count:
-            raise InputError(
-                f"{next(iter(options))} is an option of learning, so it needs folds to cross-validate in"
-            )
+        _refuse_idle_options(options, count)
         if not (data.truth.code(node) >= 0).any():
             raise InputError(f"no case has a label for {node!r}; choose another node to score")
         if not count:

@@ -23,6 +23,24 @@ def are_frames(data: Any) -> bool:
     return type(data).__name__ == "Observations"
 
 
+def has_objects(data: Any) -> bool:
+    return are_frames(data) and any(frame.objects is not None for frame in data)
+
+
+def scenario_of(network: Any, data: Any) -> Any:
+    """The scenario that is given, or else that of the observations, with the network that is given."""
+    return data.scenario.with_network(network) if isinstance(network, Network) else network
+
+
+def for_detectors(network: Any, data: Any) -> Any:
+    """The network or scenario, with a leaf for each detector if the data are tracked objects."""
+    if not has_objects(data):
+        return network
+    from lampi.experiments.objects import ready_for
+
+    return ready_for(scenario_of(network, data), list(data))
+
+
 def notes_on(data: Any, found: object, model: Model) -> tuple[str, ...]:
     """Say what was left out of the data. `found` is what was read from it."""
     if are_frames(data):

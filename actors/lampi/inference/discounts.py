@@ -44,7 +44,7 @@ class Discounts:
         return tuple(seconds if found.isdisjoint(witness.nodes) else 0.0 for witness, seconds in pairs)
 
     def apply(self, work: Floats, waited: Floats) -> None:
-        """Discount the findings in `work`. `waited` has a row per witness, with one column or one per lane."""
+        """Discount the findings in `work`. `waited` has a row per witness, for all lanes or each."""
         if len(waited) and (shares := share(waited, self._renewals)).min() < 1:
             likelihoods = np.concatenate(self._hearing.solve_block([work[self._findings]], work.shape[1]))
             discounts = discount(likelihoods[self._sorted], shares[self._witness_of])

@@ -58,7 +58,7 @@ class Propagation:
 
 @attrs.frozen(eq=False)
 class LaneFindings:
-    """The findings of a frame's objects, with a row for each node of the network and a lane for each object."""
+    """The findings of a frame's objects, with a row for each node and a lane for each object."""
 
     codes: NDArray[np.int16]
     """The position of the state that was observed, or -1."""

@@ -1,7 +1,6 @@
 """One frame of a network, with the earlier states of its linked nodes as extra roots (Figure 8b)."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -173,7 +172,7 @@ class TimeSlice:
         return np.unique(self.plan.tree.homes[len(self.factors.names) + nodes]).tolist()
 
     def _transitions(self, elapsed: float | None) -> dict[str, Floats]:
-        """Each linked node's transition over this many seconds, as a column. With None, it follows its table."""
+        """Each linked node's transition over these seconds, as a column. With None, it follows its table."""
         check_elapsed(elapsed)
         found = {}
         for node in self.linked:
@@ -189,7 +188,7 @@ class TimeSlice:
         return self.free(lanes), self.factors.logs, kernel.LOG
 
     def work(self, advance: Advance) -> Floats:
-        """A work array with the findings of each candidate in a column, their discounts and the transitions."""
+        """A work array with each candidate's findings in a column, their discounts and the transitions."""
         work = np.zeros((self.plan.space, len(advance.believed)))
         for column, findings in zip(work.T, advance.believed, strict=True):
             for name, finding in self.model.for_copies(findings).items():

@@ -7,7 +7,9 @@ import attrs
 import numpy as np
 
 from lampi.inference.candidates import highest_in_each_frame
+from lampi.inference.lives import life_by_life
 from lampi.learning.groups import coarsest, identifiers
+from lampi.learning.objects import Lives
 from lampi.model.graph import trees
 from lampi.model.model import Model
 from lampi.model.table import Floats
@@ -48,6 +50,7 @@ class Dataset:
     grouped_by: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     """The columns of a table that nothing reads."""
+    lives: Lives | None = None
 
     @classmethod
     def of_table(
@@ -99,7 +102,22 @@ class Dataset:
             np.where(np.roll(frames, 1), self.elapsed, np.nan)[frames],
             None if self.group is None else self.group[frames],
             self.grouped_by,
+            lives=self.lives and self.lives.rows(rows),
         )
+
+    def untracked(self, rows: Mask) -> "Dataset":
+        """Keep only these rows, of which every frame has at least one, as plain candidates."""
+        measured, labels = self.measured.rows(rows), self.truth.rows(rows)
+        return attrs.evolve(self, measured=measured, labels=labels, frame=self.frame[rows], lives=None)
+
+    def by_object(self, kept: Mask) -> "Dataset":
+        """Make each of these rows a frame, and each object's life a sequence."""
+        assert self.lives
+        order, elapsed = life_by_life(self.lives.life[kept], self.elapsed[self.frame[kept]])
+        rows = np.flatnonzero(kept)[order]
+        group = None if self.group is None else self.group[self.frame[rows]]
+        measured, labels = self.measured.rows(rows), self.truth.rows(rows)
+        return Dataset(measured, labels, np.arange(len(rows)), elapsed, group, self.grouped_by)
 
     def cases(self, model: Model, unlabelled: bool = False) -> Cases:
         """What tables are learned from: the measurements, overruled by the labels.

@@ -1,6 +1,6 @@
 """The choices that learning takes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import attrs
@@ -73,6 +73,12 @@ class LearningOptions:
             if part != ":link":
                 tables |= names
         return tables, links
+
+    def restricted(self, model: Model, nodes: Collection[str]) -> "LearningOptions | None":
+        """The options for learning only those of the chosen nodes that are among these, if there are any."""
+        tables, links = self.chosen(model)
+        only = [name if name in tables else f"{name}:link" for name in links if name in nodes]
+        return attrs.evolve(self, only=only) if only else None
 
 
 def _name_and_part(entry: str) -> tuple[str, str]:

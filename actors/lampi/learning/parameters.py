@@ -47,6 +47,19 @@ class Fit:
     links: Mapping[str, LinkEvidence] = attrs.field(factory=dict)
     """The nodes whose rates of change were learned, and from what."""
 
+    def followed_by(self, later: "Fit") -> "Fit":
+        """One report of this and of a `later` fit, which learned other nodes of the same network."""
+        return Fit(
+            later.model,
+            self.cases + later.cases,
+            {**self.counted, **later.counted},
+            {**self.inferred, **later.inferred},
+            self.kept + later.kept,
+            self.hidden + later.hidden,
+            self.histories + later.histories,
+            {**self.links, **later.links},
+        )
+
     def unseen(self, name: str) -> list[str]:
         """The states of a node, and the combinations of its parents' states, that were never counted."""
         nodes = self.model.nodes

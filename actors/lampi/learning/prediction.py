@@ -9,9 +9,11 @@ from lampi.errors import InputError
 from lampi.inference.answers import Posteriors
 from lampi.inference.batches import posteriors
 from lampi.inference.candidates import best_candidates
+from lampi.inference.lives import SolvedLives
 from lampi.inference.queries import Queries
 from lampi.inference.temporal import followed, solved
 from lampi.learning.dataset import Dataset
+from lampi.learning.objects import Lives
 from lampi.learning.progress import tracked
 from lampi.model.model import Model
 from lampi.model.table import Floats
@@ -35,6 +37,8 @@ def _as_in_a_run(queries: Queries, found: Posteriors, node: str) -> Floats:
 
 def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
     """The belief about a node in each frame, and the row of the candidate that it comes from."""
+    if data.lives:
+        return _predicted_with_objects(model, data, data.lives, node)
     evidence = data.evidence(model, [node])
     if np.isnan(data.elapsed).all() or not model.is_linked:
         return predicted_alone(model, data, node, evidence)
@@ -52,6 +56,25 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
     steps = tracked(followed(model, frames), "Following the sequences", data.frames)
     belief, chosen = zip(*((step.beliefs[place], step.chosen) for step in steps), strict=True)
     return np.array(belief), bounds[:-1] + chosen
+
+
+def beliefs_of_objects(
+    model: Model, data: Dataset, names: Sequence[str], smoothed: bool = False
+) -> dict[str, Floats]:
+    """The beliefs in every row, about nodes that stand for each object."""
+    assert data.lives
+    solution = SolvedLives(
+        model, data.lives.nodes, data.evidence(model), data.lives.life, data.elapsed[data.frame]
+    )
+    return solution.beliefs(names, smoothed)
+
+
+def _predicted_with_objects(model: Model, data: Dataset, lives: Lives, node: str) -> tuple[Floats, Ints]:
+    found = beliefs_of_objects(model, data, list({lives.existence, node} & lives.nodes))
+    rows = lives.best(found[lives.existence][:, 0], data.frame)
+    return found[node][rows] if node in found else predicted(model, data.untracked(lives.is_nobody), node)[
+        0
+    ], rows
 
 
 def predicted_alone(model: Model, data: Dataset, node: str, evidence: Cases) -> tuple[Floats, Ints]:

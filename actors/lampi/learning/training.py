@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Unpack
 
+import attrs
 import numpy as np
 
+from lampi.errors import InputError
 from lampi.learning.dataset import Dataset, Timing, timing_among
 from lampi.learning.links import learn_links
+from lampi.learning.objects import Lives
 from lampi.learning.options import LearningOptions
 from lampi.learning.parameters import Fit, UnseenInCases, learn_tables
 from lampi.learning.prediction import predicted_alone
@@ -40,9 +43,37 @@ def train(model: Model, data: Dataset | Cases | Iterable[Cases], options: Learni
     """Learn from a dataset, or from plain cases, which are then only streamed through."""
     if not isinstance(data, Dataset):
         return learn_tables(model, data, options)
+    if data.lives:
+        return _train_with_objects(model, data, data.lives, options)
     cases = data.cases(model, options.unlabelled)
     fit = learn_tables(model, cases.rows(teaching_rows(model, data, options)), options)
     return learn_links(model, fit, data, options)
+
+
+def _train_with_objects(model: Model, data: Dataset, lives: Lives, options: LearningOptions) -> Fit:
+    """The objects' nodes and the scene's are learned apart, since a frame is one case of the scene."""
+    by_existence = model.replace(subject=lives.existence)
+    candidates = lessons_about_objects(by_existence, data, options)
+    scene = (model.nodes.keys() - lives.nodes, data.untracked(lives.is_nobody))
+    fit = Fit(by_existence, 0, {}, {}, (), (), ())
+    for nodes, lessons in ((lives.nodes, candidates), scene):
+        own = options.restricted(model, nodes)
+        if own and any(map(np.any, map(lessons.cases(model, options.unlabelled).informed, nodes))):
+            fit = fit.followed_by(train(fit.model, lessons, own))
+    if not fit.cases:
+        raise InputError("there is nothing to learn from: no label bears on the nodes to be learned")
+    return attrs.evolve(fit, model=fit.model.replace(subject=model.subject))
+
+
+def lessons_about_objects(model: Model, data: Dataset, options: LearningOptions) -> Dataset:
+    """A sequence for each object if they have labels of their own, and otherwise each frame's candidates."""
+    if not data.lives:
+        return data
+    lives, is_found = data.lives, data.lives.found(data.frame)
+    candidates = data.untracked(is_found)
+    if lives.has_true_boxes or _counts_each_candidate(model, candidates, options):
+        return data.by_object(~lives.is_nobody | (is_found & (not lives.has_true_boxes)))
+    return candidates
 
 
 def teaching_rows(model: Model, data: Dataset, options: LearningOptions) -> Ints:

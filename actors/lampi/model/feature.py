@@ -16,6 +16,7 @@ from lampi.errors import InvalidNetwork
 MOST_CHARACTERS = 500
 MOST_FRAMES_BACK = 1000
 MOST_SECONDS_BACK = 60
+COUNTS = ("objects.count", "objects.any")
 
 _NAME = r"[^\W\d][\w-]*"
 _PATH = re.compile(rf"\s*({_NAME}(?:\.{_NAME})*)\s*")
@@ -43,6 +44,16 @@ class Feature:
     @property
     def plugin(self) -> str:
         return self.path.partition(".")[0]
+
+    @functools.cached_property
+    def steps(self) -> tuple[str, ...]:
+        """The fields that lead from the plugin's output to the value."""
+        return tuple(self.path.split(".")[1:])
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it has the form of a count of objects, as `objects.any(Standing.yes)` does."""
+        return self.path in COUNTS
 
     @property
     def looks_back(self) -> bool:

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError, InvalidNetwork, TooLarge, UnknownName, unknown
+from lampi.model.bins import Bins
 from lampi.model.feature import Feature, spelled
 from lampi.model.node import Node
 from lampi.model.rules import Condition, Rule, conditions
@@ -163,6 +164,11 @@ class Model:
         """All the nodes that stand once for each object. The others are the scene's."""
         return self.joined_to(self.objects or ())
 
+    @functools.cached_property
+    def binned(self) -> tuple[Node, ...]:
+        """The nodes that have bin edges."""
+        return tuple(node for node in self.nodes.values() if isinstance(node.bins, Bins))
+
     @property
     def is_linked(self) -> bool:
         """Whether any node has a link in time."""
@@ -209,7 +215,9 @@ class Model:
         named = [node.feature for node in self.nodes.values()]
         named += [*self.target, self.view, *(condition.feature for condition in self._conditions())]
         parts = (part for text in named if text for part in Feature.parse(text).parts())
-        return tuple(dict.fromkeys(parts))
+        found = dict.fromkeys(parts)
+        beliefs = {it for part in found if part.is_count for it in part.arguments if it.plugin in self.nodes}
+        return tuple(feature for feature in found if feature not in beliefs)
 
     def _conditions(self) -> list[Condition]:
         return [*self.cut, *(condition for rule in self.rules for condition in rule.when)]

@@ -2,7 +2,6 @@
 
 import attrs
 
-from lampi.model.feature import Feature
 from lampi.model.model import Model
 
 OBJECT = "object"
@@ -11,7 +10,8 @@ OBJECTS = "objects"
 """The start of the features that count objects for the scene, as in `objects.count(Standing.yes)`."""
 OBJECT_FIELDS = ("id", "where", "seen", "age", "unseen", "kind", "scores")
 WHERE, SEEN, SCORES = f"{OBJECT}.where", f"{OBJECT}.seen", f"{OBJECT}.scores"
-COUNTS = (f"{OBJECTS}.count", f"{OBJECTS}.any")
+EACH_DETECTOR = f"{SCORES}.each"
+"""A leaf with this feature stands for one leaf per detector of the source."""
 NOBODY = -1
 """The id of the lane that no detector ever sees. It speaks for a frame that has no object."""
 
@@ -28,19 +28,27 @@ class Count:
     """The features that must be true of it."""
 
 
-def is_count(feature: Feature) -> bool:
-    return feature.path in COUNTS
-
-
 def counts_of(model: Model) -> list[Count]:
     """The counts that a tracking network's nodes and rules read."""
     found = []
-    for feature in filter(is_count, model.features if model.objects else ()):
+    for feature in (it for it in model.features if model.objects and it.is_count):
         on_nodes = [it for it in feature.arguments if it.plugin in model.nodes]
-        beliefs = [(it.plugin, it.path.partition(".")[2]) for it in on_nodes]
+        beliefs = [(it.plugin, ".".join(it.steps)) for it in on_nodes]
         truths = tuple(str(it) for it in feature.arguments if it not in on_nodes)
-        found.append(Count(str(feature), feature.path == COUNTS[1], (existence(model), *beliefs), truths))
+        found.append(Count(str(feature), feature.steps == ("any",), (existence(model), *beliefs), truths))
     return found
+
+
+def scored_detectors(model: Model) -> set[str]:
+    """The detectors whose scores the network reads by name."""
+    named = (it for it in model.features if it.path.startswith(f"{SCORES}.") and it.path != EACH_DETECTOR)
+    return {feature.steps[1] for feature in named}
+
+
+def heard_detectors(model: Model) -> set[str] | None:
+    """The detectors whose boxes count. None means all, since the network reads no one's scores."""
+    named = scored_detectors(model)
+    return named | {it.plugin for it in model.features} if named else None
 
 
 def existence(model: Model) -> tuple[str, str]:

@@ -136,6 +136,10 @@ class Rule:
         return all(condition.holds(beliefs, values) for condition in self.when)
 
 
+NO_RULE = Rule()
+"""It says nothing."""
+
+
 def literal(text: str) -> float | bool | str | None:
     """The value that some text stands for in a condition."""
     text = text.strip()

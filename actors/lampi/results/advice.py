@@ -1,30 +1,38 @@
 """Applying a network's rules to the beliefs about a frame, and finding where events start and end."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import attrs
 
 from lampi.inference.record import Propagation
 from lampi.model.model import Model
-from lampi.model.rules import Beliefs, Rule, Values
+from lampi.model.objects import NOBODY, SEEN
+from lampi.model.rules import NO_RULE, Rule
+from lampi.results.crowd import Crowd
 from lampi.results.events import Change, Moment, Spell, Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
-_NO_RULE = Rule()
 _ROUNDING = 1e-6  # seconds
 
 
 def decide(
-    rules: Sequence[Rule], past: Standing | None, now: Moment, beliefs: Beliefs, values: Values
+    rules: Sequence[Rule],
+    past: Standing | None,
+    now: Moment,
+    holds: Callable[[int], bool],
+    who: int | None = None,
 ) -> tuple[Standing, tuple[Change, ...]]:
-    """Go on to the next frame of a recording, or with no `past` to its first."""
+    """Go on to the next frame of a recording, or with no `past` to its first.
+
+    `holds` says whether the conditions of the rule at a position do. `who` is the object that they are about.
+    """
     past = past or Standing(now, {}, None, now)
     spells, is_decided = {}, False
     for at, rule in enumerate(rules):
         if (rule.is_timed or not is_decided) and (
-            spell := _prolonged(rule, past.spells.get(at), now, rule.holds(beliefs, values))
+            spell := _prolonged(rule, past.spells.get(at), now, holds(at))
         ):
             spells[at] = spell
             is_decided |= not rule.is_timed
@@ -36,10 +44,10 @@ def decide(
     changes, since = [], past.since
     if old is not None and stopped:
         since = max(since, min(stopped, began) if new is not None and new < old else stopped)
-        changes += _change("end", rules, old, since)
+        changes += _change("end", rules, old, since, who)
     if new is not None:
         since = max(since, began)
-        changes += _change("start", rules, new, since)
+        changes += _change("start", rules, new, since, who)
     return Standing(now, spells, new, since), tuple(changes)
 
 
@@ -54,40 +62,106 @@ def _prolonged(rule: Rule, spell: Spell | None, now: Moment, holds: bool) -> Spe
 
 
 def _says(rules: Sequence[Rule], position: int | None) -> tuple[str | None, str | None]:
-    rule = _NO_RULE if position is None else rules[position]
+    rule = NO_RULE if position is None else rules[position]
     return rule.interpretation, rule.advice
 
 
-def _change(event: Literal["start", "end"], rules: Sequence[Rule], position: int, at: Moment) -> list[Change]:
+def said_by(rules: Sequence[Rule], position: int | None) -> dict[str, Any]:
+    """The fields of a `Result` that follow from the rule in force."""
+    interpretation, advice = _says(rules, position)
+    return {"interpretation": interpretation, "advice": advice, "rule": position}
+
+
+def _change(
+    event: Literal["start", "end"], rules: Sequence[Rule], position: int, at: Moment, who: int | None
+) -> list[Change]:
     said = _says(rules, position)
-    return [Change(event, *said, at.frame, at.time, at.source, position)] if any(said) else []
+    return (
+        [Change(event, *said, at.frame, at.time, at.source, position, object=who)]
+        if any(said) and who != NOBODY
+        else []
+    )
 
 
-def closing(rules: Sequence[Rule], standing: Standing | None) -> tuple[Change, ...]:
-    """The end of the event that is going on when its recording ends."""
-    if standing is None or standing.rule is None:
+def closing(rules: Sequence[Rule], standing: Standing | None, who: int | None = None) -> tuple[Change, ...]:
+    """The ends of the events that are going on when their recording, or the object `who`, ends."""
+    if standing is None:
         return ()
-    lapsed = standing.spells[standing.rule].lapsed
-    ends = _change("end", rules, standing.rule, max(standing.since, lapsed or standing.now))
-    return tuple(attrs.evolve(end, cut_short=not lapsed) for end in ends)
+    ends = [end for each in standing.objects for end in closing(rules, standing.of_object(each), each)]
+    if standing.rule is not None:
+        lapsed = standing.spells[standing.rule].lapsed
+        own = _change("end", rules, standing.rule, max(standing.since, lapsed or standing.now), who)
+        ends += (attrs.evolve(end, cut_short=not lapsed) for end in own)
+    return tuple(ends)
 
 
 def judged(model: Model, result: Result, past: Standing | None) -> Result:
     """The result with what the rules make of it. `past` is how they stood after the frame before."""
-    ended = tuple[Change, ...]()
-    if not is_same_recording(model, result):
-        ended, past = closing(model.rules, past), None
+    rules, who, ended = model.rules, result.object, tuple[Change, ...]()
+    if not is_same_recording(model, result) or _is_new_object(result):
+        ended, past = closing(rules, past, who), None
     now = Moment(result.frame, result.time, result.source)
-    standing, changes = decide(model.rules, past, now, result.beliefs, result.values)
-    interpretation, advice = _says(model.rules, standing.rule)
-    return attrs.evolve(
-        result,
-        interpretation=interpretation,
-        advice=advice,
-        rule=standing.rule,
-        changes=ended + changes,
-        standing=standing,
-    )
+    is_there = who is None or _is_listed(model, result)
+
+    def holds(at: int) -> bool:
+        return (
+            rules[at].each == (who is not None)
+            and is_there
+            and rules[at].holds(result.beliefs, result.values)
+        )
+
+    standing, changes = decide(rules, past, now, holds, who)
+    position = standing.rule
+    if who is None and result.crowd:
+        objects, more = _decide_objects(rules, result, result.crowd, past, now)
+        standing, changes = standing._replace(objects=objects), changes + more
+        best = objects.get(result.crowd.values.ids[result.crowd.best])
+        position = min((at for at in (position, best and best.rule) if at is not None), default=None)
+    return attrs.evolve(result, **said_by(rules, position), changes=ended + changes, standing=standing)
+
+
+def _is_new_object(result: Result) -> bool:
+    if result.object is None or result.crowd is None:
+        return False
+    return bool(result.crowd.lanes.is_new[result.crowd.values.ids.index(result.object)])
+
+
+def _is_listed(model: Model, result: Result) -> bool:
+    assert result.crowd
+    belief = result.propagation.beliefs[result.crowd.layout.existence]
+    return bool(result.values[SEEN] or belief >= model.tracking.least_belief)
+
+
+def _decide_objects(
+    rules: Sequence[Rule], result: Result, crowd: Crowd, past: Standing | None, now: Moment
+) -> tuple[dict[int, Standing], tuple[Change, ...]]:
+    """Each object goes through the rules for objects by itself."""
+    if not any(rule.each for rule in rules):
+        return {}, ()
+    ids, never = crowd.values.ids, [False] * len(crowd.values.ids)
+    holding = [crowd.holds(rule) if rule.each else never for rule in rules]
+    for column, rule in zip(holding, rules, strict=True):  # "what if" changes only the result's own fields
+        column[crowd.best] = rule.each and rule.holds(result.beliefs, result.values)
+    earlier, standings, changes = dict(past.objects) if past else {}, {}, list[Change]()
+    for who, is_new, holds in zip(ids, crowd.lanes.is_new.tolist(), zip(*holding, strict=True), strict=True):
+        before = None if is_new else earlier.pop(who, None)
+        if before and _stays(before, holds):
+            standings[who] = before
+        elif before or any(holds):
+            standing, own = decide(rules, before, now, holds.__getitem__, who)
+            changes += own
+            if standing.spells:
+                standings[who] = standing
+    ends = [end for who in earlier if past for end in closing(rules, past.of_object(who), who)]
+    return standings, (*ends, *changes)
+
+
+def _stays(standing: Standing, holds: tuple[bool, ...]) -> bool:
+    """The commonest case, which needs no deciding: one rule is in force, and it alone holds."""
+    at = standing.rule
+    if at is None or not holds[at] or len(standing.spells) > 1 or holds.count(True) > 1:
+        return False
+    return standing.spells[at].lapsed is None
 
 
 def is_same_recording(model: Model, result: Result) -> bool:
@@ -106,11 +180,11 @@ def in_turn(model: Model, results: Iterable[Result], standing: Standing | None =
 
 def changes_in(model: Model, results: Iterable[Result], finished: bool = True) -> Iterator[Change]:
     """Every start and end. If the results are `finished`, so is their last event."""
-    standing = None
+    standing, who = None, None
     for result in in_turn(model, results):
-        standing = result.standing
+        standing, who = result.standing, result.object
         yield from result.changes
-    yield from closing(model.rules, standing) if finished else ()
+    yield from closing(model.rules, standing, who) if finished else ()
 
 
 def believing(layout: BeliefLayout, propagation: Propagation) -> dict[str, Any]:

@@ -37,7 +37,9 @@ class Change:
     rule: int = attrs.field(repr=False)
     """The position of the rule that started the event, or that last kept it going."""
     cut_short: bool = attrs.field(default=False, repr=False)
-    """Whether the recording ended while the event went on. Only then is `frame` a part of the event."""
+    """Whether the recording or the object ended first. Only then is `frame` a part of the event."""
+    object: int | None = None
+    """The id of the object that it is about; None for the scene."""
 
     def as_record(self) -> dict[str, Any]:
         """The line of an events file."""
@@ -45,7 +47,7 @@ class Change:
             "event": self.event,
             "interpretation": self.interpretation,
             "advice": self.advice,
-            "object": None,
+            "object": self.object,
             "frame": self.frame,
             "time": self.time,
             "source": self.source,
@@ -62,3 +64,13 @@ class Standing(NamedTuple):
     """The first rule that is in force."""
     since: Moment
     """When the present event began, or the last one ended."""
+    objects: Mapping[int, "Standing"] = {}
+    """By id, for the objects of which some rule holds or lingers. Their own `now` may be out of date."""
+
+    def of_object(self, object_id: int) -> "Standing":
+        own = self.objects.get(object_id)
+        return (
+            Standing(self.now, own.spells, own.rule, own.since)
+            if own
+            else Standing(self.now, {}, None, self.now)
+        )

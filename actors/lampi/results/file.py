@@ -32,7 +32,7 @@ def records_kind(name: str, keys: str) -> Kind:
 RESULTS = records_kind(
     "results file",
     r"frame,source,time,(beliefs,|P\(.*\),)?interpretation,advice,(target|target_x,target_y)"
-    r"(,(most_probable|features).*)?",
+    r"(,(objects|most_probable|features).*)?",
 )
 
 
@@ -110,4 +110,4 @@ def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             for name, each in value.items():
                 yield f"{key}:{name}", json.dumps(each) if isinstance(each, dict | list) else each
         else:
-            yield key, value
+            yield key, json.dumps(value) if isinstance(value, list) else value

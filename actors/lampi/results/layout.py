@@ -5,6 +5,7 @@ The two differ only in shared leaves. Inference gives a shared leaf a separate c
 reads results asks a `BeliefLayout` to translate names, and otherwise sees only ordinary nodes.
 """
 
+import functools
 import itertools
 from collections.abc import Container, Mapping
 
@@ -13,10 +14,11 @@ import attrs
 from lampi.errors import InputError
 from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
+from lampi.model.objects import existence
 from lampi.model.table import Floats
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class BeliefLayout:
     """The nodes that have beliefs, and where each belief lies in the single array of a propagation."""
 
@@ -44,6 +46,20 @@ class BeliefLayout:
             tuple(node.name for node in nodes if node.name not in measured),
             {copy: name for name, copies in model.copies.items() for copy in copies if copy != name},
         )
+
+    @functools.cached_property
+    def reported_of_each(self) -> tuple[str, ...]:
+        """The reported nodes that stand for each object."""
+        own = self.model.each_object
+        return tuple(node for node in self.reported if self._leaf_of_copy.get(node, node) in own)
+
+    @functools.cached_property
+    def existence(self) -> int:
+        """Where the belief that an object is real lies."""
+        return self.row(*existence(self.model))
+
+    def row(self, node: str, state: str) -> int:
+        return self.spans[node].start + self.nodes[node].index(state)
 
     def belief(self, beliefs: Floats, node: str) -> dict[str, float]:
         return dict(zip(self.nodes[node].states, beliefs[self.spans[node]].tolist(), strict=True))

@@ -7,7 +7,8 @@ import attrs
 
 from lampi.inference.record import Propagation
 from lampi.model.node import Finding
-from lampi.model.rules import Beliefs, Values
+from lampi.model.rules import NO_RULE, Beliefs, Values
+from lampi.results.crowd import Crowd, TrackedObject
 from lampi.results.events import Change, Standing
 from lampi.sensing.event import Event
 
@@ -41,10 +42,35 @@ class Result:
     """The starts and ends of the rules' events that became known in this frame."""
     standing: Standing | None = attrs.field(default=None, repr=False)
     """What the rules remember for the next frame. Traces of version 1 do not have it."""
+    crowd: Crowd | None = attrs.field(default=None, repr=False)
+    """All that is known of the objects, if the run tracks them. The other fields are about the best one."""
+    object: int | None = attrs.field(default=None, repr=False)
+    """The id of the object that the other fields are about, in a trace of one object."""
+
+    @property
+    def objects(self) -> list[TrackedObject]:
+        """The objects that were seen, or that are still believed to be there, oldest first."""
+        if self.crowd is None or self.standing is None:
+            return []
+        crowd, standings, found = self.crowd, self.standing.objects, []
+        for lane in crowd.listed:
+            if self.object is None:
+                standing = standings.get(crowd.values.ids[lane])
+            elif crowd.values.ids[lane] == self.object:
+                standing = self.standing
+            else:
+                continue
+            position = standing and standing.rule
+            found.append(
+                TrackedObject(
+                    crowd, lane, NO_RULE if position is None else crowd.layout.model.rules[position]
+                )
+            )
+        return found
 
     def as_record(self) -> dict[str, Any]:
         """The line of a results file."""
-        return {
+        record = {
             "frame": self.frame,
             "source": self.source,
             "time": self.time,
@@ -53,3 +79,4 @@ class Result:
             "advice": self.advice,
             "target": None if self.target is None else list(self.target),
         }
+        return record | {"objects": [each.as_record() for each in self.objects]} if self.crowd else record

@@ -1,19 +1,21 @@
 """The first two stages of a run by themselves, for learning and for looking at a plugin."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from lampi.loops.blocking import OwnLoop
 from lampi.loops.worker import Worker
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement, Sensor
-from lampi.sources.source import Skipped, Source
+from lampi.sources.source import Skipped
 
 Measure = Callable[[Frame], Awaitable[Measurement]]
 Through = Callable[[Frame, Measure], Awaitable[Measurement]]
 
 
-def measurements(source: Source, sensor: Sensor, through: Through | None = None) -> Iterator[Measurement]:
+def measurements(
+    source: Iterable[Frame | Skipped], sensor: Sensor, through: Through | None = None
+) -> Iterator[Measurement]:
     """One for each frame. The next frame is decoded while the plugins work on this one."""
     frames, time, upcoming = iter(source), 0.0, None
 

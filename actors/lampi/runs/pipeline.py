@@ -17,7 +17,7 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.loops.calls import FOR_THE_CALLER
-from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, receive_all
+from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, open_nursery, receive_all
 from lampi.loops.worker import Worker, way_into_loop
 from lampi.results.result import Result
 from lampi.runs.outside import EvidenceTable
@@ -50,7 +50,8 @@ class Pipeline:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with self._stages.running() as nursery:
+        async with open_nursery() as nursery:
+            self._stages.start_tasks(nursery)
             # Besides the frames, each stage may send one error.
             frames, sensed, judged = (nursery.open_channel(IN_FLIGHT + 3) for _ in range(3))
             self._judged: ReceiveChannel[_Judged | _NoFrame] = judged[1]

@@ -82,7 +82,8 @@ def open_earlier(
 
 
 def _measured(result: Result) -> Any:
-    return jsonable([result.time, result.values, result.findings])
+    objects = result.crowd and [result.crowd.values.ids, result.crowd.values.corners]
+    return jsonable([result.time, result.values, result.findings, objects])
 
 
 def _timed_out(result: Result) -> bool:
@@ -103,10 +104,10 @@ def _warm_up_from(trace: TraceReader, wiring: Wiring, stills: bool) -> int:
     """The first frame that the plugins, and the features that look back, need to see again."""
     if not (frames := trace.frames):
         return 0
-    if stills:
+    if stills and not trace.model.objects:
         return frames[-1]
     memories = [plugin.frames_remembered for plugin in wiring.extractors]
-    if None in memories or wiring.informed:
+    if None in memories or wiring.informed or trace.model.objects:
         return 0
     # One plugin may feed another, so the frames that they look back add up.
     seconds = sum(feature.seconds_back for feature in wiring.features)

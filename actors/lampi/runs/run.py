@@ -113,7 +113,9 @@ class Run:
                 options["evidence"] = outside.name
             about: dict[str, Any] = {"scenario": self._name, "source": source.name, "options": options}
             about |= {"table": True} if self._wiring.reads_rows else {}
-            stages = Stages(self._model, self._wiring, self._setup, about, identity, earlier)
+            stages = Stages(
+                self._model, self._wiring, self._setup, about, identity, earlier, detectors=source.detectors
+            )
             stages.recorder.digest(self._source)
             on_failure.pop_all()
         self.summary, self._pipeline = stages.summary, Pipeline(stages, source, outside, self._stall_after)

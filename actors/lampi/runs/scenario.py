@@ -12,13 +12,16 @@ from lampi.errors import InputError, unknown
 from lampi.files import StrPath
 from lampi.model.model import Model
 from lampi.model.rules import Rule, Values
+from lampi.model.values import as_names
 from lampi.network import Network, load
 from lampi.runs.identity import Identity, digest_of, identify
 from lampi.runs.labels import Column, Labeller, Row
 from lampi.runs.measuring import Through, measurements
+from lampi.runs.objects import with_detectors, with_objects
 from lampi.runs.run import Run
 from lampi.runs.session import Session
 from lampi.runs.setup import Setup
+from lampi.sensing.boxes import Size
 from lampi.sensing.fingerprint import fingerprint
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.plugin_files import files_of
@@ -47,6 +50,7 @@ class ReadingOptions(TypedDict, total=False):
     end: int | str | None
     stride: int
     bit_depth: int | None
+    truth: bool
 
 
 class RunOptions(SessionOptions, ReadingOptions, total=False):
@@ -118,7 +122,9 @@ class Scenario:
 
     @functools.cached_property
     def wiring(self) -> Wiring:
-        return wire(self.plugins, self.model.features, self.model.target, self.settings)
+        return wire(
+            self.plugins, self.model.features, self.model.target, self.settings, bool(self.model.objects)
+        )
 
     def wiring_for(self, source: Any) -> Wiring:
         """A table needs no extractors, so they need not be installed."""
@@ -143,6 +149,10 @@ class Scenario:
         return attrs.evolve(
             self, network=Network.of(model.replace(**kept)), files=[*self.files, *paths_of(network)]
         )
+
+    def with_rules(self, *rules: Rule) -> "Scenario":
+        """The same, with these rules in place of its own."""
+        return attrs.evolve(self, rules=rules)
 
     def with_settings(self, settings: Settings) -> "Scenario":
         """The same, with these plugin settings over its own."""
@@ -171,15 +181,25 @@ class Scenario:
         if (wiring := self.wiring_for(frames)).reads_rows:
             setup = attrs.evolve(setup, thumbnails=False)
         prepare = functools.partial(self._prepare, setup, reading, frames, evidence, resume)
-        return Run(
-            self.name, self.model, wiring, frames, reading, setup, evidence, resume, stall_after, prepare
-        )
+        model = with_objects(self.model, wiring, setup.stills)
+        return Run(self.name, model, wiring, frames, reading, setup, evidence, resume, stall_after, prepare)
 
-    def start(self, **options: Unpack[SessionOptions]) -> Session:
-        """A session that the caller feeds, a frame at a time, with `step`."""
+    def start(
+        self,
+        *,
+        detectors: str | Iterable[str] = (),
+        size: Size | None = None,
+        **options: Unpack[SessionOptions],
+    ) -> Session:
+        """A session that the caller feeds, a frame at a time, with `step`.
+
+        `detectors` names those whose boxes the steps will bring, if the first step does not bring them all.
+        `size` is the frame's width and height, for boxes in pixels that come without their picture.
+        """
         _refuse_unknown(options, SessionOptions)
         setup = Setup(**options)
-        return Session(self.name, self.model, self.wiring, setup, self._prepare(setup, Reading()))
+        model, identity = with_objects(self.model, self.wiring, setup.stills), self._prepare(setup, Reading())
+        return Session(self.name, model, self.wiring, setup, identity, as_names(detectors), size)
 
     def _prepare(
         self,
@@ -213,11 +233,14 @@ class Scenario:
 
         `through` is given each frame and the function that measures it, so that a cache can step in.
         """
-        with (
-            contextlib.closing(open_source(self.frames(source), Reading(**reading))) as frames,
-            Sensor(self.wiring, self.model.cut, stills=stills, strict=strict, timeout=timeout) as sensor,
-        ):
-            yield from measurements(frames, sensor, through)
+        with contextlib.closing(open_source(self.frames(source), Reading(**reading))) as frames:
+            model, _ = with_detectors(
+                with_objects(self.model, self.wiring, stills), self.wiring, frames.detectors
+            )
+            with Sensor(
+                self.wiring, model.cut, model, stills=stills, strict=strict, timeout=timeout
+            ) as sensor:
+                yield from measurements(frames, sensor, None if model.objects else through)
 
     def frames(self, source: Any = None) -> Any:
         """`source`, or else the scenario's own."""
@@ -257,6 +280,8 @@ class Scenario:
             sorted(map(str, self.wiring.features)),
             *(list(map(str, each)) for each in (self.wiring.targets, self.model.cut)),
         ]
+        model = with_objects(self.model, self.wiring, stills=False)
+        asked += [[repr(model.tracking)]] if model.objects else []
         return digest_of([plugins, asked]) if all(plugins.values()) else None
 
 

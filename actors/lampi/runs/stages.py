@@ -1,21 +1,24 @@
 """What is done to one frame: it is sensed, reasoned about by the node tasks, judged and recorded."""
 
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from lampi.inference.evidence import Findings
-from lampi.loops.nursery import Nursery, open_nursery
-from lampi.model.model import TARGET, Model
-from lampi.results.advice import believing, judged
+from lampi.loops.nursery import Nursery
+from lampi.model.model import Model
+from lampi.results.advice import judged
 from lampi.results.events import Standing
+from lampi.results.lanes import beyond_bins
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
-from lampi.runs.findings import Candidate, FindingReader
+from lampi.runs.findings import FindingReader
 from lampi.runs.header import described_plugins
 from lampi.runs.identity import Identity
+from lampi.runs.objects import ScoreRanges, with_detectors
+from lampi.runs.reasoning import Finishing, reasoning
 from lampi.runs.recorder import Recorder
 from lampi.runs.resuming import Earlier
 from lampi.runs.setup import Setup
@@ -24,7 +27,6 @@ from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Wiring
-from lampi.tasks.frames import FrameStream, StartedFrame
 
 IN_FLIGHT = 8
 """The most frames that are between the source and the caller at once."""
@@ -37,14 +39,14 @@ class Sensed:
     frame: Frame
     measurement: Measurement
     outside: Findings
-    candidates: list[Candidate]
-    started: StartedFrame
+    finish: Finishing
 
 
 class Stages:
-    """A scenario at work. Making one loads the plugins and opens the files, and `running` starts the tasks.
+    """A scenario at work. Making one loads the plugins and opens the files, and then its tasks can start.
 
     `about` and `identity` describe the run in the trace. `earlier` is that trace, if the run resumes.
+    `detectors` are those whose boxes come with the frames.
     """
 
     def __init__(
@@ -55,8 +57,11 @@ class Stages:
         about: Mapping[str, Any],
         identity: Identity,
         earlier: Earlier | None = None,
+        *,
+        detectors: ScoreRanges,
     ) -> None:
-        self._model, self._layout = model, BeliefLayout.of(model)
+        model, notes = with_detectors(model, wiring, detectors)
+        self.model, self._layout = model, BeliefLayout.of(model)
         self._findings = FindingReader(model, setup.strict, wiring.reads_rows)
         self.last_recorded = -1
         self.last_reasoned = -1
@@ -66,13 +71,15 @@ class Stages:
         self._standing: Standing | None = None
         if earlier and (last := earlier.trace.last):
             self.last_recorded = last.frame
-            # Otherwise those frames are needed whole: to compare them, or for plugins that read beliefs.
-            if earlier.trusts_values and not wiring.informed:
+            # Otherwise those frames are needed whole: to compare them, to follow their objects, or for
+            # plugins that read beliefs.
+            if earlier.trusts_values and not (wiring.informed or model.objects):
                 self.last_reasoned, self._resumed = last.frame, last.propagation
                 self._standing = last.standing
         self.sensor = Sensor(
             wiring,
             model.cut,
+            model,
             stills=setup.stills,
             strict=setup.strict,
             timeout=setup.timeout,
@@ -84,16 +91,14 @@ class Stages:
             self.recorder = Recorder(model, setup, header, identity, earlier)
             on_failure.pop_all()
         self.summary = self.recorder.summary
+        self.summary.notes += notes
         self.closed = False
 
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[Nursery]:
-        """The one nursery of a run, with a task for each node and one that commits the trace."""
-        async with open_nursery() as nursery:
-            # The extra place is for a preview, which sensing may ask for.
-            self._stream = FrameStream(self._model, nursery, IN_FLIGHT + 1, self._resumed)
-            nursery.start_soon(self.recorder.keep_committing, name="recorder")
-            yield nursery
+    def start_tasks(self, nursery: Nursery) -> None:
+        """Start a task for each node, and one that commits the trace."""
+        # The extra place is for a preview, which sensing may ask for.
+        self._reasoning = reasoning(self._layout, self._findings, nursery, IN_FLIGHT + 1, self._resumed)
+        nursery.start_soon(self.recorder.keep_committing, name="recorder")
 
     async def revisit(self, frame: Frame) -> None:
         """Check a frame that a resumed run has already recorded, and show it to the plugins that remember."""
@@ -104,42 +109,32 @@ class Stages:
     async def sense(self, frame: Frame, outside: Findings) -> Sensed:
         """Measure a frame and send its findings to the node tasks."""
 
-        def read(measurement: Measurement) -> tuple[list[Candidate], list[Findings]]:
-            candidates = [self._findings.read(values, outside) for values in measurement.candidates]
-            return candidates, [candidate.findings for candidate in candidates]
-
         async def believe(so_far: Measurement) -> BeliefsSoFar:
-            propagation = await self._stream.preview(read(so_far)[1], so_far.elapsed)
-            return BeliefsSoFar(self._layout.named(propagation.beliefs))
+            return BeliefsSoFar(self._layout.named(await self._reasoning.preview(so_far, outside)))
 
         measurement = await self.sensor.measure(frame, believe)
-        candidates, findings = read(measurement)
-        return Sensed(
-            frame, measurement, outside, candidates, self._stream.start(findings, measurement.elapsed)
-        )
+        return Sensed(frame, measurement, outside, self._reasoning.start(measurement, outside))
 
     async def judge(self, sensed: Sensed) -> Result:
-        """Wait for the node tasks to finish a frame, and apply the rules to its best candidate."""
+        """Wait for the node tasks to finish a frame, and apply the rules."""
         with self.summary.timing("node tasks"):
-            propagation = await self._stream.finish(sensed.started)
-        measurement, best = sensed.measurement, sensed.candidates[propagation.chosen]
-        events = [*measurement.events, *best.events]
-        if propagation.impossible:
-            events.append(Event("impossible", measurement.source, propagation.impossible))
-        target = best.values[TARGET]
+            fields = await sensed.finish()
+        measurement = sensed.measurement
+        events = [*measurement.events, *fields.pop("events")]
+        events += beyond_bins(self.model, fields["values"], sensed.outside)
+        reasons = fields["crowd"].lanes.impossible.values() if "crowd" in fields else ()
+        if impossible := fields["propagation"].impossible or next(iter(reasons), None):
+            events.append(Event("impossible", measurement.source, impossible))
         result = Result(
             frame=measurement.frame,
             source=measurement.source,
             time=measurement.time,
-            target=None if target is None else (target.x, target.y),
-            values=best.values,
-            findings=best.findings,
             outside=tuple(sensed.outside),
             elapsed=measurement.elapsed,
             events=tuple(events),
-            **believing(self._layout, propagation),
+            **fields,
         )
-        result = judged(self._model, result, self._standing)
+        result = judged(self.model, result, self._standing)
         self._standing = result.standing
         return result
 
@@ -150,5 +145,6 @@ class Stages:
             self.summary.stages |= {
                 f"plugin {name}": each for name, each in dict(self.sensor.seconds).items()
             }
+            self.summary.notes += self.sensor.notes
             with self.sensor:
                 self.recorder.close(error, for_good)

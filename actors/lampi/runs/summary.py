@@ -1,6 +1,7 @@
 """What a run came to, counted in constant memory."""
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from time import perf_counter
@@ -8,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from lampi.results.crowd import BELIEVED
 from lampi.results.events import Change
 from lampi.results.result import Result
 from lampi.results.wording import counted
@@ -41,11 +43,14 @@ class Summary:
     """Frames of a live source that a newer one replaced."""
     stalls: int = 0
     interpretations: Counter[str] = attrs.field(factory=Counter)
+    objects: int = 0
+    """How many tracked objects came to be believed."""
+    _believed: set[int] = attrs.field(factory=set, init=False)
     problems: dict[tuple[str, str], Problem] = attrs.field(factory=dict)
     notes: list[str] = attrs.field(factory=list)
     """What was not used of a table or of the evidence."""
     closing: tuple[Change, ...] = ()
-    """The end of the event that was going on when the source ended. No result can hold that one."""
+    """The ends of the events that were going on when the source ended. No result can hold those."""
     seconds: float = 0.0
     stages: dict[str, float] = attrs.field(factory=dict)
     """Seconds spent in each stage and plugin. They overlap, so they may add up to more than the run."""
@@ -60,6 +65,11 @@ class Summary:
         self.frames += 1
         if result.interpretation is not None:
             self.interpretations[result.interpretation] += 1
+        if crowd := result.crowd:
+            ids = crowd.values.ids
+            believed = set(itertools.compress(ids[:-1], (crowd.existence > BELIEVED).tolist()))
+            self.objects += len(believed - self._believed)
+            self._believed = believed | self._believed.intersection(ids)
         if result.events:
             for event in {(event.kind, event.subject): event for event in reversed(result.events)}.values():
                 self.note(result.frame, event)
@@ -75,6 +85,8 @@ class Summary:
     def lines(self) -> list[str]:
         seen = ", ".join(f"{count:,} {name}" for name, count in self.interpretations.most_common())
         lines = [f"{counted(self.frames, 'frame')} in {self.seconds:.1f} s" + (f": {seen}" if seen else "")]
+        if self.objects:
+            lines.append(f"followed {counted(self.objects, 'object')}")
         if self.dropped:
             lines.append(f"dropped {counted(self.dropped, 'frame')} to keep up with the source")
         if self.stalls:
@@ -84,6 +96,7 @@ class Summary:
     def as_record(self) -> dict[str, Any]:
         return {
             "frames": self.frames,
+            **({"objects": self.objects} if self.objects else {}),
             "dropped": self.dropped,
             "stalls": self.stalls,
             "interpretations": dict(self.interpretations),

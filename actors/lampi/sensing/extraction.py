@@ -1,11 +1,12 @@
 """Running the extractors on one frame, each after those whose outputs it takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
 
 from lampi.sensing.frame import Frame
+from lampi.sensing.objects import Objects
 from lampi.sensing.outputs import MISSING
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.running import RunningPlugins
@@ -20,54 +21,87 @@ Outputs = dict[str, Any]
 @attrs.frozen
 class Extracted:
     common: Outputs
-    """By extractor, the outputs that are the same for all candidates, and the list of the candidates."""
-    cases: list[Outputs]
-    """Every extractor's output, for each candidate. There is always at least one."""
+    """By extractor, the outputs that are the same for all candidates, and the lists of the candidates."""
+    cases: Mapping[str, list[Outputs]] = attrs.field(factory=dict)
+    """By the extractor that gives candidates, every output for each of them. There is always at least one."""
+
+    @property
+    def candidates(self) -> list[Outputs]:
+        """The cases of a scenario that does not track, which has at most one such extractor."""
+        return next(iter(self.cases.values()), [self.common])
 
 
 def extract(
-    wiring: Wiring, plugins: RunningPlugins, frame: Frame, beliefs: Any, earlier: Extracted | None = None
+    wiring: Wiring,
+    plugins: RunningPlugins,
+    frame: Frame,
+    beliefs: Any,
+    earlier: Extracted | None = None,
+    with_nobody: bool = False,
 ) -> Extracted:
-    """With MISSING `beliefs`, the extractors that need them are left out. Given `earlier`, only those run."""
-    chooser, common = wiring.chooser, Outputs()
+    """With MISSING `beliefs`, the extractors that need them are left out. Given `earlier`, only those run.
 
-    def run(plugin: AnyPlugin, case: Outputs, position: int | None = None) -> Any:
-        signature = plugin.signature
-        if earlier and plugin.name not in wiring.informed:
-            return (earlier.common if position is None else earlier.cases[position])[plugin.name]
-        if signature.beliefs and beliefs is MISSING:
+    `with_nobody` ends each list of cases with one in which nothing was found.
+    """
+    common: Outputs = {}
+
+    def run(plugin: AnyPlugin, case: Outputs, before: Outputs | None) -> Any:
+        if before is not None and plugin.name not in wiring.informed:
+            return before[plugin.name]
+        if plugin.signature.beliefs and beliefs is MISSING:
             return MISSING
-        arguments = {
-            name: common[name] if name == chooser and is_list(kind) else case[name]
-            for name, kind in signature.inputs.items()
+        whole = {
+            name: common[name]
+            for name, kind in plugin.signature.inputs.items()
+            if name in wiring.choosers and is_list(kind)
         }
-        if output := without_calling(zip(arguments.values(), signature.inputs.values(), strict=True)):
-            return output[0]
-        for parameter, value in ((signature.frame, frame), (signature.beliefs, beliefs)):
-            if parameter:
-                arguments[parameter] = value
-        return plugins.call(plugin.name, **arguments)
+        return called(plugin, plugins, frame, case | whole if whole else case, beliefs)
 
-    per_candidate = []
     for plugin in wiring.extractors:
-        if plugin.name != chooser and plugin.name in wiring.per_candidate:
-            per_candidate.append(plugin)
-        else:
-            common[plugin.name] = run(plugin, common)
-    if chooser is None:
-        return Extracted(common, [common])
-    cases = [common | {chooser: candidate} for candidate in _candidates(chooser, common[chooser], plugins)]
-    for plugin in per_candidate:
-        for position, case in enumerate(cases):
-            case[plugin.name] = run(plugin, case, position)
+        if plugin.name in wiring.choosers or plugin.name not in wiring.per_object:
+            common[plugin.name] = run(plugin, common, earlier.common if earlier else None)
+    cases = {}
+    for chooser, family in wiring.choosers.items():
+        found = _candidates(chooser, common[chooser], plugins, with_nobody)
+        cases[chooser] = [common | {chooser: candidate} for candidate in found]
+        before = earlier.cases[chooser] if earlier and chooser not in wiring.informed else None
+        for name in family[1:]:
+            for position, case in enumerate(cases[chooser]):
+                case[name] = run(wiring.plugins[name], case, before[position] if before else None)
     return Extracted(common, cases)
 
 
-def _candidates(chooser: str, found: Any, plugins: RunningPlugins) -> Iterable[Any]:
+def called(
+    plugin: AnyPlugin,
+    plugins: RunningPlugins,
+    frame: Frame,
+    outputs: Outputs,
+    beliefs: Any = None,
+    objects: Objects | None = None,
+) -> Any:
+    """The output of one extractor, which takes what it needs from the others' `outputs`."""
+    signature = plugin.signature
+    if signature.frame and not frame.has_picture:
+        plugins.note(f"plugin {plugin.name} needs a picture, so its values were missing where there was none")
+        return MISSING
+    arguments = {name: outputs.get(name, MISSING) for name in signature.inputs}
+    if output := without_calling(zip(arguments.values(), signature.inputs.values(), strict=True)):
+        return output[0]
+    for parameter, value in (
+        (signature.frame, frame),
+        (signature.beliefs, beliefs),
+        (signature.objects, objects),
+    ):
+        if parameter:
+            arguments[parameter] = value
+    return plugins.call(plugin.name, **arguments)
+
+
+def _candidates(chooser: str, found: Any, plugins: RunningPlugins, with_nobody: bool) -> Iterable[Any]:
     if found is MISSING:
         return [MISSING]
     if found is None or (isinstance(found, list | tuple) and len(found) <= MOST_CANDIDATES):
-        return found or [None]
+        return [*(found or ()), None] if with_nobody or not found else found
     plugins.fail(chooser, TypeError(f"expected a list of at most {MOST_CANDIDATES} candidates"))
     return [MISSING]
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import cv2
@@ -68,7 +68,7 @@ class Frame:
     _scaled: dict[int, "Frame"] = attrs.field(init=False, factory=dict, repr=False)
 
     @classmethod
-    def blank(cls, width: int, height: int, **fields: Any) -> "Frame":
+    def blank(cls, width: int, height: int, **fields: Any) -> Self:
         """A frame of this size that has no picture."""
         return cls(_black(width, height), has_picture=False, **fields)
 
@@ -79,6 +79,10 @@ class Frame:
     @property
     def height(self) -> int:
         return int(self.image.shape[0])
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
 
     @functools.cached_property
     def grey(self) -> Pixels:

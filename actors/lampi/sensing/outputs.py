@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -54,7 +54,7 @@ def flatten(name: str, output: object, values: dict[str, Any], depth: int = 0) -
             flatten(f"{name}.{field}", getattr(output, field), values, depth + 1)
 
 
-def follow(output: object, steps: list[str]) -> Any:
+def follow(output: object, steps: Sequence[str]) -> Any:
     """The value at the end of a path of fields, properties or keys. Every field of None is None."""
     for step in steps:
         if output is None:

@@ -33,6 +33,9 @@ class RunningPlugins:
         self._loop = OwnLoop(backend) if any(it.signature.is_async for it in self._plugins.values()) else None
         self.calls = TimedCalls(min(filter(None, self._timeouts.values()), default=1.0))
         self.events: list[Event] = []
+        self.notes: list[str] = []
+        for name, instance in self._callables.items():
+            self.notes += [f"{name}: {note}" for note in getattr(instance, "notes", ())]
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """The plugin's output, or MISSING."""
@@ -54,6 +57,10 @@ class RunningPlugins:
             raise PluginError(f"plugin {name!r} failed: {event.detail}") from error
         if event not in self.events:
             self.events.append(event)
+
+    def note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def close(self) -> None:
         self.calls.close()

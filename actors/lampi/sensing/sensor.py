@@ -1,20 +1,24 @@
 """From a frame to the value of every feature."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
 
+from lampi.errors import listed
 from lampi.model.feature import Feature
-from lampi.model.model import TARGET
+from lampi.model.model import TARGET, Model
 from lampi.model.rules import Condition, Values
-from lampi.model.values import Uncertain
 from lampi.sensing.beliefs import BeliefsSoFar
+from lampi.sensing.boxes import Boxes
 from lampi.sensing.event import Event
-from lampi.sensing.extraction import Extracted, Outputs, extract, without_calling
+from lampi.sensing.extraction import Extracted, Outputs, extract
+from lampi.sensing.features import FeatureReader, spelled_out
 from lampi.sensing.frame import Frame
-from lampi.sensing.history import History
-from lampi.sensing.outputs import MISSING, flatten, follow
+from lampi.sensing.object_sensor import ObjectSensor
+from lampi.sensing.object_values import ObjectValues
+from lampi.sensing.objects import Objects
+from lampi.sensing.outputs import MISSING, flatten
 from lampi.sensing.region import Region
 from lampi.sensing.row import Row
 from lampi.sensing.running import RunningPlugins
@@ -30,19 +34,29 @@ class Measurement:
     time: float
     elapsed: float | None
     """Seconds since the frame before; None in a first frame, after a cut and for stills."""
-    candidates: tuple[Values, ...]
-    """The values of the features, for each candidate. There is always at least one."""
+    candidates: Sequence[Values]
+    """The values of the features, for each candidate. There is always at least one.
+
+    If the scenario tracks, they are those of each object, and last those of an object that is never seen.
+    """
     labels: Mapping[str, str]
     events: tuple[Event, ...]
+    objects: Objects | None = None
+    """The objects, in the order of the candidates, if the scenario tracks."""
+    truth: Boxes | None = None
 
 
 class Sensor:
-    """Measures the frames of one source, in order. Leaving the `with` block stops its threads."""
+    """Measures the frames of one source, in order. Leaving the `with` block stops its threads.
+
+    Objects are followed if `tracked`, which is the scenario's network, has nodes that stand for each.
+    """
 
     def __init__(
         self,
         wiring: Wiring,
         cut: Iterable[Condition] = (),
+        tracked: Model | None = None,
         *,
         stills: bool = False,
         strict: bool = False,
@@ -57,10 +71,15 @@ class Sensor:
         """The time spent in each plugin that has been called."""
         self._cut = tuple(cut)
         self._stills = stills
-        self._before_target = {part: str(part) for target in wiring.targets for part in target.parts()}
+        self._objects = ObjectSensor(tracked, wiring, self._plugins) if tracked and tracked.objects else None
+        before = [part for target in wiring.targets for part in target.parts()]
         after = [*(Feature(f"{TARGET}.{axis}") for axis in "xy"), *wiring.features]
-        self._after_target = {each: str(each) for each in after if each not in self._before_target}
-        self._history = History([*self._before_target, *self._after_target])
+        if self._objects:
+            before, after = ([it for it in each if wiring.is_common(it)] for each in (before, after))
+        self._before_target = spelled_out(before)
+        self._after_target = spelled_out(each for each in after if each not in before)
+        self._targets = [str(target) for target in wiring.targets]
+        self._reader = FeatureReader(wiring, self._plugins, [*self._before_target, *self._after_target])
         self._last_time: float | None = None
 
     def __enter__(self) -> Self:
@@ -68,6 +87,13 @@ class Sensor:
 
     def __exit__(self, *_: object) -> None:
         self._plugins.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the frames were measured."""
+        unheard = sorted(self._objects.unheard) if self._objects else []
+        left_out = f"the network has no leaf for {listed(unheard)}, whose boxes were left out"
+        return [*self._plugins.notes, *[left_out] * bool(unheard)]
 
     async def measure(
         self, frame: Frame, believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None
@@ -80,27 +106,25 @@ class Sensor:
             elapsed = None
             if not self._stills:
                 events.append(Event("cut", frame.source, "" if frame.cut else "time went backwards"))
-            self._history.clear()
+            self._reader.history.clear()
         self._last_time = frame.time
 
         def work(beliefs: Any, earlier: Extracted | None) -> tuple[Extracted, Measurement]:
             if unrelated and earlier is None:
                 self._plugins.reset()
-            extracted = extract(self._wiring, self._plugins, frame, beliefs, earlier)
-            return extracted, self._measurement(frame, extracted.cases, elapsed)
+            extracted = extract(self._wiring, self._plugins, frame, beliefs, earlier, bool(self._objects))
+            return extracted, self._measurement(frame, extracted, elapsed, is_preview=beliefs is MISSING)
 
         run = self._plugins.calls.run
-        if self._wiring.reads_rows and not self._wiring.plugins:  # nothing can hang, so it needs no thread
-            measurement = self._measurement(frame, [{}], elapsed)
+        if not self._wiring.plugins:  # nothing can hang, so it needs no thread
+            _, measurement = work(None, None)
         elif believe and self._wiring.informed:
             extracted, so_far = await run(lambda: work(MISSING, None))
             beliefs = await believe(so_far)
             _, measurement = await run(lambda: work(beliefs, extracted))
         else:
             _, measurement = await run(lambda: work(None, None))
-        if measurement.elapsed is None:
-            self._history.clear()
-        self._history.remember(measurement.candidates[0], frame.time)
+        self._remember(measurement)
         return measurement
 
     async def extract(self, frame: Frame) -> tuple[list[Outputs], list[Event]]:
@@ -109,65 +133,60 @@ class Sensor:
         if frame.cut:
             await self._plugins.calls.run(self._plugins.reset)
         extracted = await self._plugins.calls.run(lambda: extract(self._wiring, self._plugins, frame, None))
-        return extracted.cases, events
+        return extracted.candidates, events
 
-    def _measurement(self, frame: Frame, cases: list[Outputs], elapsed: float | None) -> Measurement:
-        candidates, cuts = self._read_all(frame, cases, frame.time), []
+    def _remember(self, measurement: Measurement) -> None:
+        candidates, is_cut = measurement.candidates, measurement.elapsed is None
+        if is_cut:
+            self._reader.history.clear()
+        if self._objects and isinstance(candidates, ObjectValues) and measurement.objects is not None:
+            self._objects.remember(candidates, measurement.objects, is_cut)
+            candidates = [candidates.common]
+        self._reader.history.remember(candidates[0], measurement.time)
+
+    def _measurement(
+        self, frame: Frame, extracted: Extracted, elapsed: float | None, is_preview: bool
+    ) -> Measurement:
+        def read(is_cut: bool) -> tuple[Sequence[Values], Objects | None]:
+            time = None if is_cut else frame.time
+            if not self._objects:
+                return self._read_all(frame, extracted.candidates, time), None
+            outputs = {name: it for name, it in extracted.common.items() if name not in self._wiring.choosers}
+            [common] = self._read_all(frame, [outputs], time)
+            return self._objects.measure(frame, extracted, common, is_cut, is_preview)
+
+        (candidates, objects), cuts = read(is_cut=elapsed is None), []
         if elapsed is not None and self._cut and all(each.holds({}, candidates[0]) for each in self._cut):
             cuts = [Event("cut", frame.source, " and ".join(map(str, self._cut)))]
-            candidates, elapsed = self._read_all(frame, cases, None), None
+            (candidates, objects), elapsed = read(is_cut=True), None
         events = (*self._plugins.events, *cuts)
-        return Measurement(frame.index, frame.source, frame.time, elapsed, candidates, frame.labels, events)
+        return Measurement(
+            frame.index,
+            frame.source,
+            frame.time,
+            elapsed,
+            candidates,
+            frame.labels,
+            events,
+            objects,
+            frame.truth,
+        )
 
     def _read_all(self, frame: Frame, cases: list[Outputs], time: float | None) -> tuple[Values, ...]:
         """The values of each candidate. With no `time`, the features that look back are missing."""
         common = dict(frame.values) if isinstance(frame, Row) else {}
         for name, output in cases[0].items():
-            if name not in self._wiring.per_candidate:
+            if name not in self._wiring.per_object:
                 flatten(name, output, common)
         candidates = []
         for outputs in cases:
             values = dict(common)
             for name, output in outputs.items():
-                if name in self._wiring.per_candidate:
+                if name in self._wiring.per_object:
                     flatten(name, output, values)
-            self._read(self._before_target, outputs, values, time)
-            places = (values.get(self._before_target[target]) for target in self._wiring.targets)
+            self._reader.read(self._before_target, outputs, values, time)
+            places = map(values.get, self._targets)
             values[TARGET] = next((place for place in places if isinstance(place, Region)), None)
-            self._read(self._after_target, outputs | {TARGET: values[TARGET]}, values, time)
+            self._reader.read(self._after_target, outputs | {TARGET: values[TARGET]}, values, time)
             candidates.append(values)
         return tuple(candidates)
-
-    def _read(
-        self, features: Mapping[Feature, str], outputs: Outputs, values: dict[str, Any], time: float | None
-    ) -> None:
-        for feature, spelling in features.items():
-            if spelling in values:
-                continue
-            if feature.looks_back:
-                value = MISSING if time is None else self._history.recall(feature, time)
-            else:
-                value = (
-                    self._relate(feature, values)
-                    if feature.arguments
-                    else outputs.get(feature.plugin, MISSING)
-                )
-                try:
-                    value = MISSING if value is MISSING else follow(value, feature.path.split(".")[1:])
-                except Exception as error:  # a property of the output is the plugin's code too
-                    self._plugins.fail(feature.plugin, error)
-                    continue
-            if value is not MISSING:
-                values[spelling] = value
-
-    def _relate(self, feature: Feature, values: Values) -> Any:
-        signature = self._wiring.plugins[feature.plugin].signature
-        kinds = [*signature.inputs.values(), *[signature.rest] * len(feature.arguments)]
-        given = [
-            (values.get(str(each), MISSING), kind)
-            for each, kind in zip(feature.arguments, kinds, strict=False)
-        ]
-        if output := without_calling(given):
-            return output[0]
-        arguments = [float(v) if kind is float and isinstance(v, Uncertain) else v for v, kind in given]
-        return self._plugins.call(feature.plugin, *arguments)

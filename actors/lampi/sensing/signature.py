@@ -18,6 +18,7 @@ import cattrs.errors
 from lampi.errors import InputError
 from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.frame import Frame
+from lampi.sensing.objects import Objects
 
 _EMPTY = inspect.Parameter.empty
 _MISREADINGS = (
@@ -78,6 +79,8 @@ class Signature:
     """The parameter that receives the frame."""
     beliefs: str | None
     """The parameter that receives the beliefs so far."""
+    objects: str | None
+    """The parameter that receives all the tracked objects at once."""
     inputs: Mapping[str, Any]
     """The other parameters without defaults, and their types."""
     rest: Any
@@ -88,7 +91,8 @@ class Signature:
 
     @property
     def gives_candidates(self) -> bool:
-        return any(list in (kind, typing.get_origin(kind)) for kind in alternatives(self.returns))
+        kinds = () if self.objects else alternatives(self.returns)
+        return any(list in (kind, typing.get_origin(kind)) for kind in kinds)
 
     @property
     def output(self) -> Any:
@@ -103,7 +107,7 @@ def read_signature(function: Callable[..., Any]) -> Signature:
     call = function.__call__ if inspect.isclass(function) else function
     hints = type_hints(call)
     parameters = list(inspect.signature(call).parameters.values())[inspect.isclass(function) :]
-    frame, beliefs, inputs, rest = None, None, {}, None
+    frame, beliefs, objects, inputs, rest = None, None, None, {}, None
     for parameter in parameters:
         kind = hints.get(parameter.name, Any)
         if parameter.kind is parameter.VAR_POSITIONAL:
@@ -112,6 +116,8 @@ def read_signature(function: Callable[..., Any]) -> Signature:
             frame = parameter.name
         elif BeliefsSoFar in alternatives(kind):
             beliefs = parameter.name
+        elif kind is Objects:
+            objects = parameter.name
         elif parameter.default is _EMPTY and parameter.kind is not parameter.VAR_KEYWORD:
             inputs[parameter.name] = kind
     if inspect.isclass(function):
@@ -123,7 +129,14 @@ def read_signature(function: Callable[..., Any]) -> Signature:
             [each for each in parameters if each.default is not _EMPTY and each.name != beliefs], hints
         )
     return Signature(
-        frame, beliefs, inputs, rest, settings, hints.get("return", Any), inspect.iscoroutinefunction(call)
+        frame,
+        beliefs,
+        objects,
+        inputs,
+        rest,
+        settings,
+        hints.get("return", Any),
+        inspect.iscoroutinefunction(call),
     )
 
 

@@ -1,6 +1,7 @@
 """Which plugins a set of features needs, and the order to run them in."""
 
 import contextlib
+import functools
 import graphlib
 import sys
 from collections.abc import Iterable, Mapping
@@ -11,33 +12,59 @@ import attrs
 from lampi.errors import InputError, UnknownName, unknown
 from lampi.model.feature import Feature
 from lampi.model.model import TARGET
-from lampi.sensing.outputs import check_path, declared_values
+from lampi.model.objects import OBJECT, OBJECTS, WHERE
+from lampi.sensing.candidates import candidate_families, check_built_in, regions_of
+from lampi.sensing.outputs import check_path
 from lampi.sensing.plugin import AnyPlugin, Plugin
 from lampi.sensing.region import Region
-from lampi.sensing.registry import find_plugin, plugins_in
-from lampi.sensing.signature import alternatives, is_list
+from lampi.sensing.registry import find_plugin, installed_plugins, plugins_in
 
 Settings = Mapping[str, Mapping[str, Any]]
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Wiring:
     plugins: Mapping[str, AnyPlugin]
     """Every plugin, with its settings, after those whose outputs it takes."""
     features: tuple[Feature, ...]
     targets: tuple[Feature, ...]
-    chooser: str | None
-    """The extractor that gives candidates."""
-    per_candidate: frozenset[str]
-    """The chooser, and the extractors that take one of its candidates at a time."""
-    informed: frozenset[str]
+    choosers: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)
+    """Each extractor that gives candidates: first itself, then those that take one candidate at a time."""
+    places: Mapping[str, str] = attrs.field(factory=dict)
+    """For each of them whose candidates have a region, the feature that gives it."""
+    per_object: frozenset[str] = frozenset()
+    """The plugins, lampi's own among them, whose values differ from one candidate or object to the next."""
+    informed: frozenset[str] = frozenset()
     """The extractors that take the beliefs so far, and those that depend on their outputs."""
+    needs_objects: bool = False
+    """Whether some feature or plugin makes sense only if objects are tracked."""
     reads_rows: bool = False
-    """Whether the columns of a table take the place of the extractors."""
+    """Whether recorded values take the place of the extractors."""
 
-    @property
+    @functools.cached_property
     def extractors(self) -> list[AnyPlugin]:
         return [plugin for plugin in self.plugins.values() if plugin.kind == "extractor"]
+
+    @functools.cached_property
+    def over_objects(self) -> list[AnyPlugin]:
+        """The extractors that take all the objects at once."""
+        return [plugin for plugin in self.extractors if plugin.signature.objects]
+
+    def for_recorded(self) -> "Wiring":
+        """Only the plugins that can work on recorded values: relations, and those that take the objects."""
+        kept = {
+            name: it for name, it in self.plugins.items() if it.kind == "relation" or it.signature.objects
+        }
+        return attrs.evolve(self, plugins=kept, choosers={}, informed=frozenset())
+
+    def is_count(self, feature: Feature) -> bool:
+        return feature.is_count and OBJECTS not in self.plugins
+
+    def is_per_object(self, feature: Feature) -> bool:
+        return not self.is_count(feature) and any(part.plugin in self.per_object for part in feature.parts())
+
+    def is_common(self, feature: Feature) -> bool:
+        return not (self.is_count(feature) or self.is_per_object(feature))
 
 
 def wire(
@@ -45,11 +72,19 @@ def wire(
     features: Iterable[Feature] = (),
     targets: Iterable[str] = (),
     settings: Settings | None = None,
+    tracks: bool = False,
 ) -> Wiring:
-    """Join the given plugins to the installed ones that they or the features name, and check the joints."""
-    features = tuple(features)
+    """Join the given plugins to the installed ones that they or the features name, and check the joints.
+
+    `tracks` says that the network has nodes which stand for each object.
+    """
+    features, settings = tuple(features), settings or {}
     plugins = _gathered(given, features)
-    for name, chosen in (settings or {}).items():
+    built_in = {feature.plugin for feature in features if feature.plugin not in plugins} - {TARGET}
+    tracks = tracks or bool(built_in) or any(plugin.signature.objects for plugin in plugins.values())
+    if tracks and (detectors := _detectors_among(settings.keys() - plugins.keys())):
+        plugins = _gathered([*plugins.values(), *detectors], ())
+    for name, chosen in settings.items():
         if name not in plugins:
             raise unknown("plugin", name, plugins, "this scenario")
         plugins[name] = plugins[name].with_settings(**chosen)
@@ -63,9 +98,20 @@ def wire(
         plugins = {name: plugins[name] for name in order.static_order()}
     except graphlib.CycleError as error:
         raise InputError(f"plugins need each other's outputs: {' -> '.join(error.args[1])}") from None
-    chooser, per_candidate = _candidates(plugins)
-    places = tuple(map(Feature.parse, targets)) or _first_region(plugins, features, chooser)
-    return Wiring(plugins, features, places, chooser, per_candidate, _informed(plugins))
+    choosers = candidate_families(plugins, tracks)
+    own = {name for name, plugin in plugins.items() if plugin.signature.objects} | {OBJECT} - plugins.keys()
+    own = own.union(*choosers.values())
+    places = tuple(map(Feature.parse, targets)) or _default_target(plugins, features, choosers, tracks)
+    if any(part.plugin in own for place in places for part in place.parts()):
+        own.add(TARGET)
+    regions = {name: found[0] for name in choosers if (found := regions_of(plugins[name], places))}
+    return Wiring(plugins, features, places, choosers, regions, frozenset(own), _informed(plugins), tracks)
+
+
+def _detectors_among(names: Iterable[str]) -> list[AnyPlugin]:
+    """An installed detector joins a scenario that tracks as soon as it is given a setting."""
+    found = [entry.loaded for entry in installed_plugins() if entry.name in names and not entry.error]
+    return [plugin for plugin in found if plugin.kind == "extractor" and plugin.signature.gives_candidates]
 
 
 def wire_for_rows(given: Iterable[AnyPlugin], features: tuple[Feature, ...], settings: Settings) -> Wiring:
@@ -76,7 +122,7 @@ def wire_for_rows(given: Iterable[AnyPlugin], features: tuple[Feature, ...], set
             plugins[name] = known.get(name) or find_plugin(name)
     plugins = {name: plugin.with_settings(**settings.get(name, {})) for name, plugin in plugins.items()}
     usable = tuple(it for it in features if it.looks_back or not it.arguments or it.plugin in plugins)
-    return Wiring(plugins, usable, (), None, frozenset(), frozenset(), reads_rows=True)
+    return Wiring(plugins, usable, (), reads_rows=True)
 
 
 def _informed(plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:
@@ -105,7 +151,7 @@ def _gathered(given: Iterable[AnyPlugin], features: tuple[Feature, ...]) -> dict
                 f"two plugins are named {plugin.name!r}: {plugins[plugin.name].origin} and {plugin.origin}"
             )
     for feature in features:
-        if feature.plugin not in plugins and feature.plugin != TARGET:
+        if feature.plugin not in plugins and not _is_built_in(feature.plugin):
             plugins[feature.plugin] = _found(feature.plugin, plugins, f"the feature {str(feature)!r}")
     waiting = list(plugins.values())
     while waiting:
@@ -122,6 +168,13 @@ def _gathered(given: Iterable[AnyPlugin], features: tuple[Feature, ...]) -> dict
     return plugins
 
 
+def _is_built_in(name: str) -> bool:
+    """An installed plugin keeps its name, even if lampi has features that start with it."""
+    return name == TARGET or (
+        name in (OBJECT, OBJECTS) and all(it.name != name for it in installed_plugins())
+    )
+
+
 def _found(name: str, plugins: Iterable[str], asker: str) -> AnyPlugin:
     try:
         return find_plugin(name, also=plugins)
@@ -134,6 +187,11 @@ def _found(name: str, plugins: Iterable[str], asker: str) -> AnyPlugin:
 def _check_feature(feature: Feature, plugins: Mapping[str, AnyPlugin]) -> None:
     if feature.plugin == TARGET:
         check_path(feature.path, Region)
+        return
+    if any(part.is_count and OBJECTS not in plugins for part in list(feature.parts())[:-1]):
+        raise InputError("objects are counted after the plugins have run, so no feature can use a count")
+    if feature.plugin not in plugins:
+        check_built_in(feature)
         return
     plugin = plugins[feature.plugin]
     signature = plugin.signature
@@ -153,26 +211,12 @@ def _check_feature(feature: Feature, plugins: Mapping[str, AnyPlugin]) -> None:
         raise InputError(f"the relation is written {plugin.name}({', '.join([*signature.inputs, *more])})")
 
 
-def _candidates(plugins: Mapping[str, AnyPlugin]) -> tuple[str | None, frozenset[str]]:
-    extractors = {name: plugin for name, plugin in plugins.items() if plugin.kind == "extractor"}
-    choosers = [name for name, plugin in extractors.items() if plugin.signature.gives_candidates]
-    if len(choosers) > 1:
-        raise InputError(f"only one extractor may return candidates, but {' and '.join(choosers)} do")
-    per_candidate = set(choosers)
-    for name, plugin in extractors.items():
-        for need, kind in plugin.signature.inputs.items():
-            if need in per_candidate and not (need in choosers and is_list(kind)):
-                per_candidate.add(name)
-    return next(iter(choosers), None), frozenset(per_candidate)
-
-
-def _first_region(
-    plugins: Mapping[str, AnyPlugin], features: tuple[Feature, ...], chooser: str | None
+def _default_target(
+    plugins: Mapping[str, AnyPlugin], features: tuple[Feature, ...], choosers: Iterable[str], tracks: bool
 ) -> tuple[Feature, ...]:
-    """The target of a network that names none."""
-    for name in [chooser] if chooser else [feature.plugin for feature in features]:
-        if name in plugins and plugins[name].kind == "extractor":
-            for path, kind in declared_values(name, plugins[name].signature.output).items():
-                if Region in alternatives(kind):
-                    return (Feature(path),)
+    if tracks:
+        return (Feature(WHERE),)
+    for name in list(choosers) or [feature.plugin for feature in features]:
+        if name in plugins and plugins[name].kind == "extractor" and (found := regions_of(plugins[name])):
+            return (Feature(found[0]),)
     return ()

@@ -5,6 +5,7 @@ import json
 import operator
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -19,8 +20,10 @@ from lampi.results.events import Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
+from lampi.store.lives import Life
+from lampi.store.packing import unpack_floats
 from lampi.store.privacy import private
-from lampi.store.schema import APPLICATION_ID, IS_TROUBLE, VERSION, unpack_floats, unpack_result
+from lampi.store.schema import APPLICATION_ID, IS_TROUBLE, VERSION, unpack_result
 from lampi.store.thumbnail import Thumbnail, unpack_thumbnail
 
 if TYPE_CHECKING:
@@ -143,6 +146,15 @@ class TraceReader:
         )
         return [(frame, Event(*fields)) for frame, *fields in rows]
 
+    def lives(self, object: int | None = None) -> list[Life]:
+        """The stretch of frames in which each object, or only this one, was followed, in order of birth."""
+        if not self.model.objects:
+            return []
+        which, given = ("", ()) if object is None else ("WHERE object = ?", (object,))
+        return [
+            Life(*row) for row in self._rows(f"SELECT * FROM lives {which} ORDER BY first, object", *given)
+        ]
+
     def standing_before(self, frame: int) -> Standing | None:
         """How the rules stood after the frame before this one."""
         before = self.neighbour(frame, backwards=True)
@@ -221,5 +233,13 @@ class TraceReader:
             yield
         except InputError:
             raise
-        except (sqlite3.Error, ValueError, TypeError, LookupError, OverflowError, OSError) as error:
+        except (
+            sqlite3.Error,
+            ValueError,
+            TypeError,
+            LookupError,
+            OverflowError,
+            OSError,
+            zlib.error,
+        ) as error:
             raise InputError(f"cannot read {self.path} as a trace: {error}") from error

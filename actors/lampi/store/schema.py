@@ -1,5 +1,6 @@
 """The layout of a trace file, and how a result is packed into it. See docs/trace-file.md."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,17 +9,16 @@ import msgpack
 import numpy as np
 
 from lampi.inference.record import Propagation
-from lampi.model.table import Floats
-from lampi.model.values import Likelihood, Uncertain
 from lampi.results.events import Change, Moment, Spell, Standing
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
-from lampi.sensing.region import Region
+from lampi.store.crowds import plain_crowd, rich_crowd
+from lampi.store.packing import NameIds, pack_floats, plain_value, rich_values, unpack_floats
 from lampi.store.privacy import private
 
 APPLICATION_ID = int.from_bytes(b"LMPI")
-VERSION = 2
+VERSION = 3
 
 IS_TROUBLE = "kind IN ('failure', 'timeout', 'impossible', 'skipped')"
 SCHEMA = f"""
@@ -33,27 +33,15 @@ CREATE TABLE frames (
 );
 CREATE TABLE details (frame INTEGER PRIMARY KEY, beliefs BLOB NOT NULL, record BLOB NOT NULL, thumbnail BLOB);
 CREATE TABLE events (frame INTEGER NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE TABLE lives (
+    object INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, peak REAL NOT NULL,
+    PRIMARY KEY (object, first)
+);
 CREATE INDEX events_by_frame ON events (frame);
 CREATE INDEX trouble_by_frame ON events (frame) WHERE {IS_TROUBLE};
 """
 
-DOUBLE = np.dtype("<f8")
-
-
-class NameIds(dict[str, int]):
-    """Numbers each name when it is first asked for, so that a frame need not spell out its features."""
-
-    def __missing__(self, name: str) -> int:
-        number = self[name] = len(self)
-        return number
-
-
-def pack_floats(floats: Floats) -> bytes:
-    return floats.astype(DOUBLE, copy=False).tobytes()
-
-
-def unpack_floats(packed: bytes) -> Floats:
-    return np.frombuffer(packed, DOUBLE)
+_MOST_RECORD_BYTES = 2**30
 
 
 def pack_record(result: Result, ids: NameIds) -> bytes:
@@ -76,9 +64,11 @@ def pack_record(result: Result, ids: NameIds) -> bytes:
         sent.silent,
         result.standing and _plain_standing(result.standing),
         [attrs.astuple(attrs.evolve(it, source=private(it.source))) for it in result.changes],
+        sent.afresh,
+        result.crowd and plain_crowd(result.crowd, ids),
     ]
-    packed: bytes = msgpack.packb(record, default=_plain, unicode_errors="replace")
-    return packed
+    packed: bytes = msgpack.packb(record, default=plain_value, unicode_errors="replace")
+    return zlib.compress(packed, 1) if result.crowd else packed  # objects repeat one another's messages
 
 
 def unpack_result(
@@ -86,9 +76,12 @@ def unpack_result(
 ) -> Result:
     """`row` holds the columns of `frames`, then `beliefs` and `record`."""
     frame, source, time, interpretation, advice, rule, beliefs, record = row
-    fields = msgpack.unpackb(record, use_list=False, strict_map_key=False)
+    fields = msgpack.unpackb(
+        _inflated(record) if layout.model.objects else record, use_list=False, strict_map_key=False
+    )
     messages, carried_in, carried_out, *outcome, elapsed, target, values, findings, outside = fields[:12]
-    waited, silent, standing, changes = fields[12:] or ((), (), None, ())  # version 1 lacks these
+    waited, silent, standing, changes = fields[12:16] or ((), (), None, ())  # version 1 lacks these
+    afresh, crowd = fields[16:] or ((), None)  # and version 2 these
     log_evidence, impossible, chosen, scores = outcome
     propagation = Propagation(
         unpack_floats(beliefs),
@@ -101,6 +94,7 @@ def unpack_result(
         scores,
         waited,
         silent,
+        afresh,
     )
     return Result(
         frame=frame,
@@ -111,7 +105,7 @@ def unpack_result(
         advice=advice,
         target=target,
         rule=rule,
-        values={names[at]: _rich(value) if type(value) is dict else value for at, value in values.items()},
+        values=rich_values(values, names),
         findings={names[at]: it if type(it) is int else np.array(it) for at, it in findings.items()},
         outside=outside,
         elapsed=elapsed,
@@ -119,7 +113,12 @@ def unpack_result(
         events=events,
         changes=tuple(Change(*change) for change in changes),
         standing=standing and _rich_standing(*standing),
+        crowd=crowd and rich_crowd(layout, names, *crowd),
     )
+
+
+def _inflated(record: bytes) -> bytes:
+    return zlib.decompressobj().decompress(record, _MOST_RECORD_BYTES)
 
 
 def _plain_standing(standing: Standing) -> list[Any]:
@@ -127,30 +126,13 @@ def _plain_standing(standing: Standing) -> list[Any]:
         return moment and (moment.frame, moment.time, private(moment.source))
 
     spells = {at: (plain(it.since), plain(it.lapsed), it.in_force) for at, it in standing.spells.items()}
-    return [plain(standing.now), spells, standing.rule, plain(standing.since)]
+    objects = {who: _plain_standing(standing.of_object(who)) for who in standing.objects}
+    return [plain(standing.now), spells, standing.rule, plain(standing.since), objects]
 
 
-def _rich_standing(now: Any, spells: Mapping[int, Any], rule: int | None, since: Any) -> Standing:
+def _rich_standing(
+    now: Any, spells: Mapping[int, Any], rule: int | None, since: Any, objects: Any = None
+) -> Standing:
     read = {at: Spell(Moment(*it[0]), it[1] and Moment(*it[1]), it[2]) for at, it in spells.items()}
-    return Standing(Moment(*now), read, rule, Moment(*since))
-
-
-def _plain(value: object) -> object:
-    match value:
-        case Region():
-            return {"r": (value.x0, value.y0, value.x1, value.y1)}
-        case Likelihood():
-            return {"l": value.weights}
-        case Uncertain():
-            return {"u": (value.value, value.spread)}
-        case np.ndarray() | np.generic():
-            return value.tolist()
-        case int():  # past 64 bits
-            return float(value)
-    raise TypeError(f"a trace cannot hold a value of type {type(value).__name__}")
-
-
-def _rich(tagged: dict[str, Any]) -> object:
-    if "r" in tagged:
-        return Region(*tagged["r"])
-    return Likelihood(tagged["l"]) if "l" in tagged else Uncertain(*tagged["u"])
+    own = {who: _rich_standing(*each) for who, each in (objects or {}).items()}
+    return Standing(Moment(*now), read, rule, Moment(*since), own)

@@ -19,9 +19,11 @@ from lampi.inference.record import Slot
 from lampi.model.model import Model
 from lampi.results.result import Result
 from lampi.sensing.event import Event
+from lampi.store.lives import Life, prolonged
+from lampi.store.packing import NameIds, pack_floats
 from lampi.store.privacy import private, private_json
 from lampi.store.reader import TraceReader
-from lampi.store.schema import APPLICATION_ID, SCHEMA, VERSION, NameIds, pack_floats, pack_record
+from lampi.store.schema import APPLICATION_ID, SCHEMA, VERSION, pack_record
 from lampi.store.thumbnail import pack_thumbnail
 
 if TYPE_CHECKING:
@@ -83,17 +85,23 @@ class TraceWriter:
             self._database = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
             self._ids = NameIds(self._database.execute("SELECT name, id FROM names ORDER BY id"))
             self._names_stored = len(self._ids)
+            alive = "SELECT * FROM lives WHERE last = (SELECT max(frame) FROM frames)"
+            rows = self._database.execute(alive) if model.objects else ()
+            self._alive = {row[0]: Life(*row) for row in rows}
 
     def add(self, result: Result, frame: "Frame | None" = None) -> None:
         """Record a result, with a thumbnail of `frame` if there is one."""
         at = result.frame
         beliefs, record = pack_floats(result.propagation.beliefs), pack_record(result, self._ids)
-        thumbnail = None if frame is None else pack_thumbnail(frame, result.values.get(self._view or ""))
+        view = result.values.get(self._view or "")
+        thumbnail = pack_thumbnail(frame, view) if frame and frame.has_picture else None
         row = at, private(result.source), result.time, result.interpretation, result.advice, result.rule
         events = [_event_row(at, event) for event in result.events]
-        self._waiting.append(
-            {"frames": [row], "details": [(at, beliefs, record, thumbnail)], "events": events}
-        )
+        rows: _Rows = {"frames": [row], "details": [(at, beliefs, record, thumbnail)], "events": events}
+        if result.crowd:
+            self._alive = prolonged(self._alive, result.crowd, at)
+            rows["lives"] = list(self._alive.values())
+        self._waiting.append(rows)
         self._frame_bytes = len(beliefs) + len(record)
         self._raise_failure()
 
@@ -153,6 +161,8 @@ class TraceWriter:
                     "DELETE FROM events WHERE frame > (SELECT ifnull(max(frame), -1) FROM frames)"
                 )
             self._database.executemany("REPLACE INTO about VALUES (?, ?)", batch.pop("about", ()))
+            latest = {life[:2]: life for life in batch.pop("lives", ())}
+            _insert(self._database, {"lives": list(latest.values())}, "REPLACE")
             _insert(self._database, batch)
         self._reopening = False
         self._names_stored += len(batch["names"])
@@ -200,13 +210,13 @@ def _check_resumable(path: Path, about: Mapping[str, str]) -> None:
         raise InputError(f"cannot resume {os.fspath(path)}: this run differs in its {' and '.join(changed)}")
 
 
-def _insert(database: sqlite3.Connection, batch: _Rows) -> None:
+def _insert(database: sqlite3.Connection, batch: _Rows, verb: str = "INSERT") -> None:
     # One statement for many rows: `executemany` would queue for the interpreter's lock after every row.
     for table, rows in batch.items():
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             some = rows[start : start + _ROWS_PER_STATEMENT]
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-            database.execute(f"INSERT INTO {table} VALUES {marks}", [cell for row in some for cell in row])
+            database.execute(f"{verb} INTO {table} VALUES {marks}", [cell for row in some for cell in row])
 
 
 def _slots_json(slots: Sequence[Slot]) -> str:

@@ -37,3 +37,13 @@ def _steadied(times: Floats, corners: Floats) -> Floats:
         moments += weight * corners[valid], weight * apart * corners[valid]
     total, first, second = weights[0], weights[1], weights[2] + 1e-9
     return (second * moments[0] - first * moments[1]) / (total * second - first**2)
+
+
+def smoothed_lives(
+    times: Floats, corners: Floats, seen: NDArray[np.bool_], life: NDArray[np.int64]
+) -> Floats:
+    """`smoothed_corners` for the rows of many objects, where `life` says which rows belong together."""
+    smoothed, order = corners.copy(), life.argsort(kind="stable")
+    for rows in np.split(order, np.diff(life[order]).nonzero()[0] + 1):
+        smoothed[rows] = smoothed_corners(times[rows], corners[rows], seen[rows])
+    return smoothed
