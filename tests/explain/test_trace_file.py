@@ -125,7 +125,7 @@ def test_a_full_disk_stops_the_run_with_a_clear_error_and_leaves_whole_frames(tm
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("PRAGMA user_version = 3", "trace format 3"),
+        ("PRAGMA user_version = 4", "trace format 4"),
         ("PRAGMA application_id = 0", "not a lampi trace"),
         ("CREATE VIEW other AS SELECT 1", "views or triggers"),
         ("UPDATE details SET record = x'01'", "cannot read"),

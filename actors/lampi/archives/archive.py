@@ -65,6 +65,8 @@ def run_archive(
             "a camera or stream, live pacing and outside evidence each need a run with one source"
         )
     options.pop("evidence", None)
+    if options.get("detections"):
+        raise InputError("a file of boxes belongs to one source, so it needs a run with only that one")
     if len(set(map(is_table_source, paths))) > 1:
         raise InputError("tables and pictures each need a run of their own")
     like = paths[0] if paths else None

@@ -74,6 +74,12 @@ class Inputs:
     end: options.End = None
     stride: options.Stride = 1
     bit_depth: options.BitDepth = None
+    detections: options.Detections = None
+    size: options.Size = None
+    kinds: options.Kinds = None
+    truth_file: Annotated[
+        Path | None, Option("--truth", help="The true boxes, in any format that --detections takes.")
+    ] = None
     strict: options.Strict = False
     timeout: options.Timeout = None
     workers: options.Workers = None
@@ -84,11 +90,11 @@ class Inputs:
 
     def __attrs_post_init__(self) -> None:
         """A table that is given as the source, as `lampi run` takes it, holds the cases."""
-        if (
-            len(self.all_sources) == 1
-            and not (self.cases or self.labels)
-            and is_table_file(self.all_sources[0])
-        ):
+        if len(self.all_sources) != 1 or self.cases or self.labels or not is_table_file(self.all_sources[0]):
+            return
+        from lampi.sources.opening import is_table_source  # a table may also hold boxes
+
+        if is_table_source(self.all_sources[0]):
             self.cases, self.sources, self.more_sources = Path(self.all_sources[0]), None, None
 
     @property
@@ -116,7 +122,18 @@ class Inputs:
             return
         from lampi.experiments.observations import observe
 
-        passed = ["stills", "fps", "start", "end", "stride", "bit_depth"]
+        passed = [
+            "stills",
+            "fps",
+            "start",
+            "end",
+            "stride",
+            "bit_depth",
+            "detections",
+            "size",
+            "kinds",
+            "truth_file",
+        ]
         given = {name: getattr(self, name) for name in (*passed, "strict", "timeout", "workers", "scheduler")}
         sources, labels = self.all_sources or None, self.labels or None
         frames = observe(scenario, sources, labels, features=features, cache=not self.no_cache, **given)
@@ -133,7 +150,8 @@ class Inputs:
     def as_options(self) -> dict[str, Any]:
         """All but the name, under the names of their options."""
         own = attrs.asdict(self, filter=attrs.filters.exclude("name", "sources", "more_sources", "settings"))
-        return {"source": self.all_sources, "set": self.settings, **own}
+        renamed = {"kind": own.pop("kinds"), "truth": own.pop("truth_file")}
+        return {"source": self.all_sources, "set": self.settings, **own, **renamed}
 
     @property
     def arguments(self) -> list[str]:
@@ -148,10 +166,12 @@ class Inputs:
     ) -> Destination:
         """Check the output before the work starts. It may be the network that is being updated."""
         from lampi.formats.files import check_network_output
-        from lampi.sources.content import paths_of
+        from lampi.sources.content import paths_in, paths_of
+        from lampi.sources.reading import Reading
 
         if output:
-            read = [self.cases, *(self.labels or ()), *merged, *paths_of(self.all_sources)]
+            read = [self.cases, *(self.labels or ()), *merged, *paths_of(self.all_sources), self.truth_file]
+            read += paths_in(Reading(detections=self.detections))
             if output.exists() and self.name and not self.cases:
                 read += self.open().plugin_files()
             check_network_output(output, overwrite, read)

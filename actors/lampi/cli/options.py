@@ -36,6 +36,17 @@ Start = Annotated[str | None, Option(help="The first frame, or a time such as 12
 End = Annotated[str | None, Option(help="Stop before this frame or time.")]
 Stride = Annotated[int, Option(min=1, help="Take one frame in this many.")]
 BitDepth = Annotated[int | None, Option(help="How many bits of a 16-bit picture are used.")]
+Detections = Annotated[
+    list[str] | None,
+    Option(metavar="[NAME=]FILE", help="One detector's boxes in the source's pictures; may be repeated."),
+]
+Size = Annotated[
+    str | None, Option(metavar="WxH", help="The pictures' size, for boxes that come without them.")
+]
+Kinds = Annotated[
+    list[str] | None,
+    Option("--kind", metavar="CLASS", help="Read only boxes of this class; may be repeated."),
+]
 TimeColumn = Annotated[
     str | None, Option("--time", metavar="COLUMN", help="A table's column of times. Default: found by name.")
 ]

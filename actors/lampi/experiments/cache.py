@@ -19,7 +19,7 @@ from lampi.runs.measuring import Measure
 from lampi.runs.scenario import ReadingOptions, Scenario
 from lampi.sensing.frame import Frame
 from lampi.sensing.sensor import Measurement
-from lampi.sources.content import content_digest
+from lampi.sources.content import content_digest, reading_digest
 from lampi.sources.opening import open_source
 from lampi.sources.reading import Reading
 
@@ -81,17 +81,23 @@ def _measure(
 ) -> list[Measurement]:
     total = None
     if place:
-        reading = {name: options[name] for name in options.keys() & ReadingOptions.__annotations__}
-        with contextlib.closing(open_source(place, Reading(**reading))) as opened:
+        with contextlib.closing(open_source(place, reading_in(options))) as opened:
             total = opened.length
     return list(
         tracked(scenario.measure(source, **options), f"Measuring {place.name if place else 'frames'}", total)
     )
 
 
+def reading_in(options: Mapping[str, Any]) -> Reading:
+    return Reading(**{name: options[name] for name in options.keys() & ReadingOptions.__annotations__})
+
+
 def _file(scenario: Scenario, source: Path | None, options: Mapping[str, Any]) -> Path | None:
     fingerprint = scenario.fingerprint()
-    key = hashlib.sha256(repr((fingerprint, source and source.resolve(), sorted(options.items()))).encode())
+    boxes = reading_digest(reading_in(options))
+    key = hashlib.sha256(
+        repr((fingerprint, source and source.resolve(), sorted(options.items()), boxes)).encode()
+    )
     folder = os.environ.get("LAMPI_CACHE") or platformdirs.user_cache_dir("lampi")
     return Path(folder, "features", key.hexdigest()) if fingerprint else None
 

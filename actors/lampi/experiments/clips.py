@@ -38,15 +38,10 @@ class Clip:
         if is_live(source):
             raise InputError("the frames of a camera or stream have no labels; record them first")
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-        timed = not (
-            stills or (name and Path(name).is_dir() and "fps" not in options and not has_own_times(name))
-        )
-        return cls(
-            name,
-            stills,
-            timed,
-            {**options, "stills": not timed, **({"truth": True} if has_truth(source) else {})},
-        )
+        has_times = "fps" in options or options.get("detections") or has_own_times(source)
+        timed = not (stills or (name and Path(name).is_dir() and not has_times))
+        truth = {"truth": True} if has_truth(source) else {}
+        return cls(name, stills, timed, {**options, "stills": not timed, **truth})
 
 
 def measure_one(scenario: Scenario, source: Any, clip: Clip, cache: bool) -> Clip:

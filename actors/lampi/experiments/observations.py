@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError, LampiError, PluginError, unknown
+from lampi.experiments.cache import reading_in
 from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import LabelFile, Labels
 from lampi.experiments.objects import are_tracked, as_in_a_run, counts_in, lives_in, true_states, with_nobody
@@ -168,9 +169,13 @@ def observe(
     files = [LabelFile(table, scenario) for table in tables]
     options = {name: value for name, value in options.items() if value is not None}
     clips = [Clip.of(each, stills, options) for each in paths or [source]]
+    if len(clips) > 1 and (options.get("detections") or options.get("truth_file")):
+        raise InputError(
+            "a file of boxes belongs to one source; observe each source with its own, and add them"
+        )
     if len(files) > 1 and len(files) != len(clips):
         raise InputError(f"give one label file, or one per source: got {len(files)} for {len(clips)} sources")
-    if not files and (unlabelled := [path for path in paths if not has_truth(path)]):
+    if not files and (unlabelled := [path for path in paths if not has_truth(path, reading_in(options))]):
         raise InputError(f"{unlabelled[0]} has no labels of its own; give a label file with --labels")
 
     extra = [Node(f"also {feature}", ["any"], feature=feature) for feature in features]

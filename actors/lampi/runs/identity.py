@@ -10,7 +10,7 @@ from lampi.runs.setup import Setup
 from lampi.sensing.fingerprint import fingerprint
 from lampi.sensing.plugin_files import PluginFiles
 from lampi.sensing.wiring import Wiring
-from lampi.sources.content import content_digest
+from lampi.sources.content import content_digest, reading_digest
 from lampi.sources.reading import Reading
 
 Identity = Mapping[str, str | None]
@@ -38,6 +38,7 @@ def identify(
 ) -> Identity:
     """All of a run's identity but the source's content, which may take long to read."""
     options = {name: str(value).removesuffix(".0") for name, value in reading.non_defaults().items()}
+    options |= {"boxes": reading_digest(reading)} if reading.detections else {}
     return {
         "source": None,
         "network": digest_of(toml.dumps(model)),

@@ -27,7 +27,7 @@ from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.plugin_files import files_of
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Settings, Wiring, wire, wire_for_rows
-from lampi.sources.content import paths_of
+from lampi.sources.content import paths_in, paths_of
 from lampi.sources.opening import is_table_source, open_source
 from lampi.sources.reading import Reading
 
@@ -50,6 +50,10 @@ class ReadingOptions(TypedDict, total=False):
     end: int | str | None
     stride: int
     bit_depth: int | None
+    detections: StrPath | Iterable[StrPath] | Mapping[str, StrPath] | None
+    size: Size | str | None
+    kinds: str | Iterable[str] | None
+    truth_file: StrPath | None
     truth: bool
 
 
@@ -214,9 +218,8 @@ class Scenario:
             return {}
         wiring = self.wiring_for(source)
         files = files_of(wiring.plugins.values())
-        setup.check_outputs(
-            [self.reference, *self.files, *files.certain, *paths_of([evidence, source])], resume
-        )
+        read = [*self.files, *files.certain, *paths_of([evidence, source]), *paths_in(reading)]
+        setup.check_outputs([self.reference, *read], resume)
         return identify(self.model, wiring, files, setup, reading, evidence) if setup.trace else {}
 
     def measure(
