@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lampi.inference.solving import Engine
     from lampi.tables.cases import Cases
     from lampi.tasks.live import LiveNetwork
+    from lampi.views.printable import PrintableNumbers, PrintableWhy
 
 Targets = str | Iterable[str] | None
 EngineName = Literal["compiled", "actors"]
@@ -136,6 +137,28 @@ class Network:
     def most_probable(self, evidence: Evidence | None = None, *, memory: float = MEMORY) -> Assignment:
         """The most probable explanation: the states of all nodes that are most probable together."""
         return self._queries.most_probable(evidence, memory)
+
+    def why(
+        self,
+        evidence: Evidence | None = None,
+        node: str | None = None,
+        state: str | None = None,
+        against: str | None = None,
+    ) -> "PrintableWhy":
+        """The reasons for a belief, by default the subject's, as `Trace.why` gives them. Print the answer."""
+        from lampi.explain.case import why_of_case
+        from lampi.views.printable import PrintableWhyOfCase
+
+        return PrintableWhyOfCase.of(why_of_case(self._model, evidence, node, state, against))
+
+    def numbers(
+        self, evidence: Evidence | None = None, node: str | None = None, *, count: int = 8
+    ) -> "PrintableNumbers":
+        """The table entries that a belief is most sensitive to, and the smallest change that flips it."""
+        from lampi.explain.case import numbers_of_case
+        from lampi.views.printable import PrintableNumbers
+
+        return PrintableNumbers.of(numbers_of_case(self._model, evidence, node, count))
 
     def estimate(
         self,

@@ -12,6 +12,7 @@ from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode, episodes
 from lampi.explain.event_story import event_at, told
 from lampi.explain.messages import RecordedMessage, sent_messages
+from lampi.explain.numbers import USUAL_COUNT, numbers
 from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
@@ -22,7 +23,7 @@ from lampi.results.advice import changes_in
 from lampi.results.events import Change
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
-from lampi.views.printable import PrintableDifference, PrintableSensitivity, PrintableWhy
+from lampi.views.printable import PrintableDifference, PrintableNumbers, PrintableSensitivity, PrintableWhy
 
 
 class Trace(TraceReader):
@@ -48,15 +49,14 @@ class Trace(TraceReader):
         *,
         depth: int = USUAL_DEPTH,
     ) -> PrintableWhy:
-        """Explain the belief in `state` against another state, by default the first against the second."""
+        """Explain the belief in `state` against another state.
+
+        By default the plain reasons weigh the two most believed, and the bars the first against the second.
+        """
         result = self[frame]
         breakdown = weigh(self.layout, self.slots, result, node, state, against, depth)
-        earlier = None if result.elapsed is None else self.neighbour(frame, backwards=True)
-        before = None
-        if earlier is not None:
-            [(_, belief)] = self.glimpses([earlier], breakdown.node)
-            before = earlier, float(belief[list(breakdown.belief).index(breakdown.state)])
-        return PrintableWhy.of(why_believed(self.model, result, breakdown, before))
+        chosen = (state, against) != (None, None)
+        return PrintableWhy.of(why_believed(self.layout, self, result, breakdown, chosen))
 
     def why_changed(
         self,
@@ -81,7 +81,8 @@ class Trace(TraceReader):
         results = other[then], self[frame]
         new = weigh(self.layout, self.slots, results[1], node, state, against, depth)
         old = weigh(other.layout, other.slots, results[0], new.node, new.state, new.against, depth, new)
-        return PrintableWhy.of(why_changed(self.model, results, (old, new), names))
+        chosen = (state, against) != (None, None)
+        return PrintableWhy.of(why_changed((other, self), results, (old, new), names, chosen))
 
     def why_event(self, frame: int, *, depth: int = USUAL_DEPTH) -> PrintableWhy:
         """Explain the event that holds this frame: its start, its end, and the belief that announced it."""
@@ -89,8 +90,9 @@ class Trace(TraceReader):
         rule = self.model.rules[story.start.rule]
         node, state = next((test.belief for test in rule.when if test.belief), (None, None))
         why = self.why(story.announced, *(rule.claim or (node, state)), depth=depth)
-        then = f"In frame {why.frame}, {why.sentences[0]}"
-        return attrs.evolve(why, sentences=(*told(self, story), then, *why.sentences[1:]))
+        span, *details = told(self, story)
+        then = f"In frame {why.frame}: {why.sentences[0]}"
+        return attrs.evolve(why, sentences=(span, then, *why.sentences[1:], " ".join(details)))
 
     def changes(self) -> Iterator[Change]:
         """The start and the end of each event, as the run's events file has them."""
@@ -106,6 +108,10 @@ class Trace(TraceReader):
     def sensitivity(self, frame: int, node: str | None = None) -> PrintableSensitivity:
         """What would flip the decision, which findings conflict, and which missing one is worth most."""
         return PrintableSensitivity.of(sensitivity(self._editable(frame), node))
+
+    def numbers(self, frame: int, node: str | None = None, *, count: int = USUAL_COUNT) -> PrintableNumbers:
+        """The table entries that a belief is most sensitive to, and the smallest change that flips it."""
+        return PrintableNumbers.of(numbers(self.layout, self, self[frame], node, count))
 
     def in_conflict(self, frame: int) -> bool:
         """Whether the frame's findings are much less probable together than if they were independent."""

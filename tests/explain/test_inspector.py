@@ -44,6 +44,8 @@ def test_moving_through_frames_messages_and_answers(lamp, size):
             "frames 0-9",
         ):
             await see(shown)
+        await see("log-odds of on against off", "b")
+        await see("Lamp is most probably on", "b")
         await see("frame 3 ·", "a")
         await see("frame 4 ·", "f")
         await see("no later failure", "f")

@@ -34,8 +34,8 @@ def folder(tmp_path):
         ("show", "failure of glow"),
         ("show --frame 7", "255 beyond bright"),
         ("show --frame 7 --node Level", "middling"),
-        ("why --frame 4", "missing · glow.level · failure of glow"),
-        ("why --frame 3 --changed", "200 in bright → 10 in dim"),
+        ("why --frame 4 --bars", "missing · glow.level · failure of glow"),
+        ("why --frame 3 --changed --bars", "200 in bright → 10 in dim"),
         ("why --frame 3 --since 0 --node Light", "in frame 0"),
         ("messages --frame 0 --node Level", "λ Level → Light"),
         ("what-if --frame 3", "Level 10 in dim → withdrawn gives lit, read"),
@@ -114,7 +114,7 @@ def test_diff_leads_to_the_setting_the_frames_and_the_feature(tmp_path, lamp, la
     assert "--frame 9" in str(found) and lamp.diff(lamp).same and not found.same
     assert (
         "120 in middling → 160 in bright"
-        in lampi_command("trace", "diff", lamp.path, brighter, "--frame", 9)[1]
+        in lampi_command("trace", "diff", lamp.path, brighter, "--frame", 9, "--bars")[1]
     )
 
 

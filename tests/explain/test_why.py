@@ -97,7 +97,7 @@ def test_with_loops_each_finding_is_withdrawn(tmp_path, seed):
     )
     with lampi.open_trace(record_evidence(tmp_path / "t.db", network, [evidence])) as trace:
         why = trace.why(0, name)
-    assert not why.adds_up and why.contributions and "do not add up" in str(why)
+    assert not why.adds_up and why.contributions and "do not add up" in why.with_bars()
     assert why.prior == pytest.approx(exact(network, {}, why))
     for term in why.contributions:
         rest = {it: value for it, value in evidence.items() if it != term.source}
@@ -131,7 +131,7 @@ def test_odds_too_long_for_a_probability_stay_finite(tmp_path):
         record_evidence(tmp_path / "t.db", network, [{it.name: "y" for it in clues}])
     ) as trace:
         why = trace.why(0)
-    assert why.posterior == pytest.approx(400 * math.log(9)) and "386 others" in str(why)
+    assert why.posterior == pytest.approx(400 * math.log(9)) and "386 others" in why.with_bars()
 
 
 def test_a_deep_tree_with_several_links_needs_no_recursion(tmp_path):
@@ -155,14 +155,17 @@ def test_other_states_can_be_weighed(lamp):
 
 
 def test_the_printed_answer(lamp):
-    assert str(lamp.why(3)) + "\n" == WHY
+    assert lamp.why(3).with_bars() + "\n" == WHY
 
 
 WHY = """\
 frame 3 · 0.12 s · dark, sleep
 
-Lamp is most probably off: P(on) = 0.221, after 0.962 in frame 2. What speaks most for off is Light (-2.50)
-and the prior (-0.41). For on, there is the previous frame (+1.65).
+Lamp is most probably off (78%).
++ Level was dim (10), a level seen 12 times as often when Lamp is off (72% against 5.9%).
+- From 0 to 0.08 s Level was bright (200), a level seen 7.8 times as often when Lamp is on (76% against 9.8%);
+  3 frames count 5.2 to 1.
++ Before any measurement, the odds are 1.5 to 1 for off.
 
 Lamp: log-odds of on against off
 prior            -0.41           ▐█│

@@ -33,7 +33,7 @@ def test_every_form_of_table_gives_the_filtered_beliefs_without_its_labels(folde
 def test_the_commands_work_on_its_trace(folder, lampi_command):
     assert lampi_command("run", "door.toml", "--source", "scores.csv", "--trace", "t.db", "--quiet")[0] == 0
     table = pd.read_csv("scores.csv")
-    assert f"{table.Score[130]:.3g} in" in lampi_command("trace", "why", "t.db", "--frame", 130)[1]
+    assert f"{table.Score[130]:.3g} in" in lampi_command("trace", "why", "t.db", "--frame", 130, "--bars")[1]
     exported = pd.read_csv(io.StringIO(lampi_command("trace", "export", "t.db", "--features")[1]))
     assert list(exported["features:Score"]) == list(table.Score)
     low, high = (

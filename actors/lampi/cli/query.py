@@ -21,6 +21,7 @@ _WORKS_WITH = {
     "--joint": {"findings", "--target", "--json"},
     "--most-probable": {"findings", "--json"},
     "--estimate": {"findings", "--target", "--json"},
+    "--why": {"findings", "--target", "--json"},
     "one case": {"findings", "--target", "--json", "--engine", "--trace"},
 }
 
@@ -50,6 +51,7 @@ def query(
     ] = False,
     joint: Annotated[bool, Option("--joint", help="The joint distribution of the targets.")] = False,
     most_probable: Annotated[bool, Option("--most-probable", help="The most probable explanation.")] = False,
+    why: Annotated[bool, Option("--why", help="The reasons for the belief in each target.")] = False,
     estimate: Annotated[
         Literal["weighting", "gibbs"] | None, Option(help="Estimate by simulation, with standard errors.")
     ] = None,
@@ -70,7 +72,7 @@ def query(
     stated = [*(findings or ()), *(evidence or ())]
     _refuse_mixtures(
         {"--cases": cases, "--joint": joint, "--most-probable": most_probable, "--estimate": estimate}
-        | {"findings": stated, "--target": target, "--output": output, "--engine": engine}
+        | {"--why": why, "findings": stated, "--target": target, "--output": output, "--engine": engine}
         | {"--trace": trace, "--json": as_json, "--stills": stills, "--smooth": smooth}
     )
     inputs = [network, names_file(network), cases, *stated]
@@ -90,6 +92,12 @@ def query(
         write_table(net.model, found, output, overwrite)
         return
     case = read_case(net.model, stated)
+    if why:
+        told = [net.why(case, node) for node in target or [net.model.subject]]
+        print(
+            *(json.dumps(it.as_record()) if as_json else it for it in told), sep="\n" if as_json else "\n\n"
+        )
+        return
     answer: Any
     if joint:
         answer = net.joint(target or (), case, memory=budget)

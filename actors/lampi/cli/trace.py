@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from lampi.store.thumbnail import Thumbnail
     from lampi.trace import Trace
 
-trace = typer.Typer(help="Ask questions about a recorded run: show, why, what-if, messages, diff, export.")
+trace = typer.Typer(
+    help="Ask questions about a recorded run: show, why, what-if, numbers, messages, diff, export."
+)
 
 TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace file.")]
 FrameNumber = Annotated[int | None, Option("--frame", help="Counted from 0. Default: the last.")]
 NodeName = Annotated[str | None, Option("--node", help="Default: the network's subject.")]
+Bars = Annotated[bool, Option("--bars", help="Add the weight of each message, in log-odds.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FullSize = Annotated[
     str | None, Option("--source", help="The run's video or folder, for full-size pictures.")
@@ -53,12 +56,13 @@ def why(
     path: TraceFile,
     frame: FrameNumber = None,
     node: NodeName = None,
-    state: Annotated[str | None, Option(help="Weigh this state. Default: the first.")] = None,
-    against: Annotated[str | None, Option(help="The state to weigh it against. Default: the second.")] = None,
+    state: Annotated[str | None, Option(help="Weigh this state. Default: the most believed.")] = None,
+    against: Annotated[str | None, Option(help="The state to weigh it against. Default: the next.")] = None,
     changed: Annotated[bool, Option("--changed", help="Explain the change since the frame before.")] = False,
     since: Annotated[int | None, Option(help="Explain the change since this frame.")] = None,
     event: Annotated[bool, Option("--event", help="Explain the event that holds the frame.")] = False,
-    depth: Annotated[int, Option(min=1, help="How many levels of the network to explain.")] = 4,
+    bars: Bars = False,
+    depth: Annotated[int, Option(min=1, help="How many levels of the network the bars explain.")] = 4,
     as_json: Json = False,
 ) -> None:
     """Explain a belief, a change in it or an event, down to the measured values."""
@@ -74,7 +78,9 @@ def why(
             answer = opened.why_changed(frame, node, state, against, since=since, depth=depth)
         else:
             answer = opened.why(frame, node, state, against, depth=depth)
-        _print(answer if as_json else WhyView(answer, _picture(opened, answer.frame)), as_json)
+        hint = "--bars adds the weight of each message."
+        view = WhyView(answer, _picture(opened, answer.frame), bars=bars, hint=hint)
+        _print(answer if as_json else view, as_json)
 
 
 @trace.command("what-if")
@@ -105,6 +111,19 @@ def what_if(
 
 
 @trace.command()
+def numbers(
+    path: TraceFile,
+    frame: FrameNumber = None,
+    node: NodeName = None,
+    count: Annotated[int, Option(min=1, help="How many entries to list.")] = 8,
+    as_json: Json = False,
+) -> None:
+    """List the table entries that a belief depends on most, and the smallest change that flips it."""
+    with _open(path) as opened:
+        _print(opened.numbers(_or_last(opened, frame), node, count=count), as_json)
+
+
+@trace.command()
 def messages(
     path: TraceFile,
     frame: FrameNumber = None,
@@ -125,6 +144,7 @@ def diff(
     other: Annotated[Path, Argument(help="Another run of the same source.")],
     frame: Annotated[int | None, Option(help="Explain this frame's difference.")] = None,
     node: Annotated[str | None, Option(help="Compare only this node's belief.")] = None,
+    bars: Bars = False,
     as_json: Json = False,
 ) -> None:
     """Compare two runs: their set-up, and the frames, beliefs and features that differ."""
@@ -135,7 +155,7 @@ def diff(
         _print(difference, as_json)
         if difference.why and not as_json:
             _print("")
-            _print(WhyView(difference.why, _picture(second, difference.why.frame), headed=False))
+            _print(WhyView(difference.why, _picture(second, difference.why.frame), headed=False, bars=bars))
 
 
 @trace.command()

@@ -1,13 +1,12 @@
 """The messages of one frame: as they were sent, and as the terms that make up a node's belief."""
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from lampi.inference.record import Slot
-from lampi.model.node import Node
+from lampi.model.node import Finding, Node
 from lampi.model.table import Floats
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
@@ -57,6 +56,27 @@ def connected(layout: BeliefLayout, start: str) -> list[Node]:
     return [nodes[name] for name in part]
 
 
+def has_loops(part: Sequence[Node]) -> bool:
+    return sum(len(node.parents) for node in part) >= len(part)
+
+
+def has_past(result: Result, part: Iterable[Node]) -> bool:
+    """Whether any of these nodes was told of the frame before."""
+    afresh = result.propagation.afresh
+    return result.elapsed is not None and any(node.link and node.name not in afresh for node in part)
+
+
+def believed_findings(layout: BeliefLayout, result: Result) -> dict[str, Finding]:
+    """The findings that entered the network, by the nodes that they reached."""
+    return {} if result.propagation.impossible else layout.model.for_copies(result.findings)
+
+
+def log_likelihood(node: Node, finding: Finding | None) -> Floats:
+    if isinstance(finding, np.ndarray):
+        return log(finding)
+    return np.where((np.arange(len(node.states)) == finding) | (finding is None), 0, -np.inf)
+
+
 class TreeTerms:
     """The factors of each node's belief in a tree, as logarithms.
 
@@ -64,13 +84,20 @@ class TreeTerms:
     instead, so its λ and π are computed here from the findings, as for a frame with no past.
     """
 
-    def __init__(self, layout: BeliefLayout, slots: Sequence[Slot], result: Result) -> None:
-        self._nodes, self._children = layout.nodes, layout.children
-        self._result = result
-        self._slots = {(slot.kind, slot.sender, slot.receiver): slot for slot in slots}
-        findings = {} if result.propagation.impossible else result.findings
-        self._findings = {node: it for name, it in findings.items() for node in layout.reached_by(name)}
-        self.message = functools.cache(self._message)
+    def __init__(
+        self,
+        layout: BeliefLayout,
+        findings: Mapping[str, Finding],
+        sent: Mapping[tuple[str, str, str], Floats] | None = None,
+    ) -> None:
+        self._nodes, self._children, self._findings = layout.nodes, layout.children, findings
+        self._known = dict(sent or {})
+
+    @classmethod
+    def of(cls, layout: BeliefLayout, slots: Sequence[Slot], result: Result) -> "TreeTerms":
+        recorded = slots if len(result.propagation.messages) else ()
+        sent = {(slot.kind, slot.sender, slot.receiver): _logs(slot, result) for slot in recorded}
+        return cls(layout, believed_findings(layout, result), sent)
 
     def collect(self, part: Sequence[Node]) -> None:
         """Cache the messages toward the first node, furthest first, so that deep trees need no recursion."""
@@ -81,30 +108,36 @@ class TreeTerms:
                     if rank[other] < rank[node.name]:
                         self.message(kind, node.name, other)
 
+    def joint(self, part: Sequence[Node]) -> Floats:
+        """For each state of the first node, log P(state, findings). No message may be a recorded one."""
+        self.collect(part)
+        return sum(self.heard(part[0].name).values(), self.prior(part[0].name))
+
+    def heard(self, name: str) -> dict[str, Floats]:
+        """The node's own finding, and the λ of each child."""
+        from_children = {child: self.message("lambda", child, name) for child in self._children[name]}
+        return {name: self.evidence(name), **from_children}
+
     def prior(self, name: str) -> Floats:
         """π: the node's table, averaged over what its parents sent."""
         return self._from_parents(name, log(self._nodes[name].table))
 
-    def prediction(self, name: str) -> Floats:
+    def prediction(self, name: str, elapsed: float) -> Floats:
         """π of a tree's one linked node, with the previous frame's belief carried forward."""
         node, before = self._nodes[name], self.message("carried", name, name)
-        assert node.link and self._result.elapsed is not None
-        moved = log(node.link.transition(node.table, self._result.elapsed)) + before[:, None]
+        assert node.link
+        moved = log(node.link.transition(node.table, elapsed)) + before[:, None]
         return self._from_parents(name, np.logaddexp.reduce(moved, axis=-2))
 
     def evidence(self, name: str) -> Floats:
-        finding, size = self._findings.get(name), len(self._nodes[name].states)
-        if finding is None:
-            return np.zeros(size)
-        return (
-            log(finding)
-            if isinstance(finding, np.ndarray)
-            else np.where(np.arange(size) == finding, 0, -np.inf)
-        )
+        return log_likelihood(self._nodes[name], self._findings.get(name))
 
-    def _message(self, kind: str, sender: str, receiver: str) -> Floats:
-        if slot := self._slots.get((kind, sender, receiver)):
-            return _logs(slot, self._result)
+    def message(self, kind: str, sender: str, receiver: str) -> Floats:
+        if (kind, sender, receiver) not in self._known:
+            self._known[kind, sender, receiver] = self._computed(kind, sender, receiver)
+        return self._known[kind, sender, receiver]
+
+    def _computed(self, kind: str, sender: str, receiver: str) -> Floats:
         others = (
             self.message("lambda", child, sender) for child in self._children[sender] if child != receiver
         )

@@ -8,12 +8,12 @@ import attrs
 import numpy as np
 
 from lampi.errors import InputError
-from lampi.explain.messages import TreeTerms, connected, log
+from lampi.explain.messages import TreeTerms, connected, has_loops, has_past, log
 from lampi.explain.provenance import Provenance, provenance_of
 from lampi.inference.record import Slot
 from lampi.model.node import Node
 from lampi.model.table import Floats
-from lampi.model.witnesses import discount, discounted_witnesses, share
+from lampi.model.witnesses import Witness, discount, discounted_witnesses, share
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 
@@ -22,6 +22,8 @@ DOUBT = "doubt"
 USUAL_DEPTH = 4
 MOST_DEPTH = 50
 
+Pair = tuple[int, int]
+"""The positions of two states of a node."""
 _Terms = tuple[float, list["Contribution"], float]
 """A prior, contributions and a posterior."""
 
@@ -87,15 +89,13 @@ class Breakdown:
             new, old = (side.get(key, Contribution(*key, 0.0)) for side in (now, then))
             within = new.within.minus(old.within) if new.within and old.within else None
             changes.append(
-                Contribution(
-                    *key, _less(new.log_odds, old.log_odds), new.measurement, old.measurement, within
-                )
+                Contribution(*key, less(new.log_odds, old.log_odds), new.measurement, old.measurement, within)
             )
         return attrs.evolve(
             self,
-            prior=_less(self.prior, earlier.prior),
+            prior=less(self.prior, earlier.prior),
             contributions=tuple(changes),
-            posterior=_less(self.posterior, earlier.posterior),
+            posterior=less(self.posterior, earlier.posterior),
             adds_up=self.adds_up and earlier.adds_up,
         )
 
@@ -124,19 +124,17 @@ class _Weigher:
 
     def __init__(self, layout: BeliefLayout, slots: Sequence[Slot], result: Result, part: list[Node]) -> None:
         self._layout, self._result = layout, result
-        self._terms = TreeTerms(layout, slots, result)
-        self._is_tree = sum(len(node.parents) for node in part) < len(part)
-        self._links = 0 if result.elapsed is None else sum(node.link is not None for node in part)
+        self._terms = TreeTerms.of(layout, slots, result)
+        self._is_tree = not has_loops(part)
+        self._links = sum(node.link is not None for node in part) if has_past(result, part) else 0
         self._part = part
         timed = discounted_witnesses(layout.model.split) if result.propagation.waited else []
-        self._shares = {
-            (it.about, it.name): float(share(seconds, it.renewal))
-            for it, seconds in zip(timed, result.propagation.waited, strict=True)
-        }
+        shares = shares_in(timed, result)
+        self._shares = {(it.about, it.name): shares[it.name] for it in timed}
         if self._is_tree:
             self._terms.collect(part)
 
-    def pair(self, name: str, state: str | None, against: str | None) -> tuple[int, int]:
+    def pair(self, name: str, state: str | None, against: str | None) -> Pair:
         """The positions of the two states to weigh. If one is named, its rival is the likeliest other."""
         node = self._layout.nodes[name]
         if len(node.states) < 2:
@@ -152,7 +150,7 @@ class _Weigher:
             raise InputError(f"{state!r} and {against!r} are both ruled out, so they have no odds")
         return first, second
 
-    def break_down(self, name: str, pair: tuple[int, int], depth: int, like: Breakdown | None) -> Breakdown:
+    def break_down(self, name: str, pair: Pair, depth: int, like: Breakdown | None) -> Breakdown:
         node = self._layout.nodes[name]
         prior, terms, posterior = (
             self._added(name, pair, depth, like) if self._is_tree else self._withdrawn(name, pair)
@@ -162,38 +160,37 @@ class _Weigher:
         parents = node.parents if self._is_tree else ()
         return Breakdown(name, state, against, parents, prior, tuple(terms), posterior, belief, self._is_tree)
 
-    def _added(self, name: str, pair: tuple[int, int], depth: int, like: Breakdown | None) -> _Terms:
-        odds = functools.partial(_odds, pair=pair)
+    def _added(self, name: str, pair: Pair, depth: int, like: Breakdown | None) -> _Terms:
+        weight = functools.partial(odds, pair=pair)
         node, prior = self._layout.nodes[name], self._terms.prior(name)
-        heard = {name: self._terms.evidence(name)}
-        heard |= {child: self._terms.message("lambda", child, name) for child in self._layout.children[name]}
+        heard = self._terms.heard(name)
         shares = {source: self._shares.get(((name,), source), 1.0) for source in heard}
         heard = {source: logs + discount(logs, shares[source]) for source, logs in heard.items()}
         below = np.sum(list(heard.values()), axis=0)
-        terms, posterior = [], odds(prior + below)
+        terms, posterior = [], weight(prior + below)
         if self._links > 1:  # the links carry one joint belief, so the past is weighed as a whole
-            alone, posterior = posterior, odds(log(self._belief(name)))
-            terms.append(Contribution(PAST, "carried", _less(posterior, alone)))
+            alone, posterior = posterior, weight(log(self._belief(name)))
+            terms.append(Contribution(PAST, "carried", less(posterior, alone)))
         elif self._links and node.link:
-            prediction = self._terms.prediction(name)
-            terms.append(Contribution(PAST, "carried", _less(odds(prediction), odds(prior))))
-            posterior = odds(prediction + below)
+            prediction = self._terms.prediction(name, self._result.elapsed or 0)
+            terms.append(Contribution(PAST, "carried", less(weight(prediction), weight(prior))))
+            posterior = weight(prediction + below)
             if node.link.trust < 1 and math.isfinite(posterior):
-                doubt = (node.link.trust - 1) * (posterior - odds(np.log(node.usual_belief)))
+                doubt = (node.link.trust - 1) * (posterior - weight(np.log(node.usual_belief)))
                 terms.append(Contribution(DOUBT, "doubt", doubt))
                 posterior += doubt
         if measurement := self._measurement(name):
-            terms.append(Contribution(name, "evidence", odds(heard[name]), measurement, share=shares[name]))
+            terms.append(Contribution(name, "evidence", weight(heard[name]), measurement, share=shares[name]))
         patterns = {term.source: term.within for term in like.contributions} if like else {}
         for child in self._layout.children[name]:
             within = self._within(child, depth - 1, patterns.get(child))
             measurement = None if within else self._measurement(child)
             terms.append(
                 Contribution(
-                    child, "child", odds(heard[child]), measurement, within=within, share=shares[child]
+                    child, "child", weight(heard[child]), measurement, within=within, share=shares[child]
                 )
             )
-        return odds(prior), terms, posterior
+        return weight(prior), terms, posterior
 
     def _within(self, name: str, depth: int, like: Breakdown | None) -> Breakdown | None:
         node = self._layout.nodes[name]
@@ -204,29 +201,31 @@ class _Weigher:
         first, second = sorted(self._likeliest(name))
         return self.break_down(name, (first, second), depth, None)
 
-    def _withdrawn(self, name: str, pair: tuple[int, int]) -> _Terms:
+    def _withdrawn(self, name: str, pair: Pair) -> _Terms:
         from lampi.inference.temporal import propagate  # loads numba, which trees do without
 
         result = self._result
         findings = {} if result.propagation.impossible else result.findings
-        posterior = _odds(log(self._belief(name)), pair)
+        posterior = odds(log(self._belief(name)), pair)
 
-        def odds(kept: Iterable[str], elapsed: float | None) -> float:
+        def weight(kept: Iterable[str], elapsed: float | None) -> float:
             some = {node: findings[node] for node in kept}
             beliefs = propagate(self._layout.model, some, elapsed, result.propagation).beliefs
-            return _odds(log(beliefs[self._layout.spans[name]]), pair)
+            return odds(log(beliefs[self._layout.spans[name]]), pair)
 
-        terms = [Contribution(PAST, "carried", _less(posterior, odds(findings, None)))] if self._links else []
+        terms = (
+            [Contribution(PAST, "carried", less(posterior, weight(findings, None)))] if self._links else []
+        )
         measured = (self._measurement(node.name) for node in self._part)
         for given, measurement in {it.name: it for it in measured if it}.items():
-            rest = odds(findings.keys() - {given}, result.elapsed) if given in findings else posterior
-            terms.append(Contribution(given, "finding", _less(posterior, rest), measurement))
-        return odds([], None), terms, posterior
+            rest = weight(findings.keys() - {given}, result.elapsed) if given in findings else posterior
+            terms.append(Contribution(given, "finding", less(posterior, rest), measurement))
+        return weight([], None), terms, posterior
 
     def _belief(self, name: str) -> Floats:
         return self._result.propagation.beliefs[self._layout.spans[name]]
 
-    def _likeliest(self, name: str) -> tuple[int, int]:
+    def _likeliest(self, name: str) -> Pair:
         first, second = np.argsort(-self._belief(name), kind="stable")[:2].tolist()
         return first, second
 
@@ -234,10 +233,16 @@ class _Weigher:
         return provenance_of(self._layout, name, self._result)
 
 
-def _odds(logs: Floats, pair: tuple[int, int]) -> float:
-    return _less(float(logs[pair[0]]), float(logs[pair[1]]))
+def shares_in(timed: Sequence[Witness], result: Result) -> dict[str, float]:
+    """How much was new of what each of the network's discounted witnesses said."""
+    waits = zip(timed, result.propagation.waited, strict=False)
+    return {witness.name: float(share(seconds, witness.renewal)) for witness, seconds in waits}
 
 
-def _less(new: float, old: float) -> float:
+def odds(logs: Floats, pair: Pair) -> float:
+    return less(float(logs[pair[0]]), float(logs[pair[1]]))
+
+
+def less(new: float, old: float) -> float:
     """`new - old`, but 0 when both are the same infinity."""
     return 0.0 if new == old or math.isnan(new - old) else new - old

@@ -1,21 +1,31 @@
-"""The answer to "why?": the breakdown of a belief, told in sentences, with the rule that gave the advice."""
+"""The answer to "why?": plain reasons, the breakdown of the belief, and the rule that gave the advice."""
 
-from collections.abc import Iterator, Sequence
+import functools
+import math
+import textwrap
+from collections.abc import Callable, Sequence
 
 import attrs
 
 from lampi.errors import listed
 from lampi.explain.checks import TriedRule, tried_rules
+from lampi.explain.phrases import being, called, introduced, percent, sentence, statement
 from lampi.explain.provenance import regions_in
-from lampi.explain.weights import Breakdown, Contribution
+from lampi.explain.reason import Reason, summed_up
+from lampi.explain.reasons import Reasons
+from lampi.explain.weights import Breakdown
 from lampi.model.model import TARGET, Model
+from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
-from lampi.results.wording import believed, chance, decision, signed
+from lampi.results.wording import decision
 from lampi.sensing.event import Event
 from lampi.sensing.region import Region
+from lampi.store.reader import TraceReader
 
 _SLIGHT = 0.05
-_MOST_REASONS = 3
+_ROUNDING = 1e-12
+_LINES, _COLUMNS = 7, 76  # for the main reasons
+_LEAST_REASONS = 2
 _EVENTS = {
     "failure": "The plugin {subject} failed: {detail}",
     "timeout": "The plugin {subject} timed out.",
@@ -34,6 +44,7 @@ class Why(Breakdown):
     since: str | None
     """What the frame is compared with. Every log-odds is then a difference."""
     sentences: tuple[str, ...]
+    """The belief, its main reasons, and anything that was out of the ordinary."""
     interpretation: str | None
     advice: str | None
     rule: TriedRule | None
@@ -42,54 +53,87 @@ class Why(Breakdown):
     events: tuple[Event, ...]
     regions: dict[str, Region]
     """The target, and the regions that the measurements came from."""
+    leading: str
+    rival: str
+    """The two states that the plain reasons weigh: those that were asked for, or the two most believed."""
+    reasons: tuple[Reason, ...]
+    """The weightiest first. They add up to the log-odds of `leading` against `rival`, even with loops."""
+    main_reasons: tuple[Reason, ...]
+    """Those that `sentences` tells: the first few, and then the others summed up."""
 
 
-def why_believed(model: Model, result: Result, breakdown: Breakdown, before: tuple[int, float] | None) -> Why:
-    """Explain a belief. `before` holds the previous frame's number and its belief in the same state."""
-    leading = max(breakdown.belief, key=lambda state: breakdown.belief[state])
-    belief = believed(breakdown.state, breakdown.belief[breakdown.state])
-    opening = f"{breakdown.node} is most probably {leading}: {belief}"
-    if before:
-        opening += f", after {chance(before[1])} in frame {before[0]}"
-    winner, loser = (breakdown.state, breakdown.against)[:: 1 if breakdown.posterior >= 0 else -1]
-    pros, cons = _sides(breakdown, breakdown.posterior >= 0)
-    sentences = [f"{opening}."]
-    if pros:
-        sentences.append(f"What speaks most for {winner} is {listed(pros)}.")
-    if cons:
-        sentences.append(f"For {loser}, there is {listed(cons)}.")
-    sentences += _discount_sentences(breakdown)
-    if missing := list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing)):
-        sentences.append(f"{listed(missing)} could not be measured.")
-    return _told(model, result, breakdown, None, sentences)
+def why_believed(
+    layout: BeliefLayout, trace: TraceReader | None, result: Result, breakdown: Breakdown, chosen: bool
+) -> Why:
+    """Explain a belief. If its two states were `chosen` by the caller, the plain reasons keep to them."""
+    node, belief = layout.nodes[breakdown.node], breakdown.belief
+    ranked = _ranked(breakdown)
+    states = [it for it in ranked if not chosen or it in (breakdown.state, breakdown.against)][:2]
+    surely = (
+        "most probably" if belief[ranked[1]] else "almost " * math.isfinite(breakdown.posterior) + "certainly"
+    )
+    meaning = statement(node, ranked[0])
+    opening = f"{called(node) if meaning else introduced(node)} is {surely} {ranked[0]}"
+    opening += f" ({percent(belief[ranked[0]])})" * bool(belief[ranked[1]]) + f": {meaning}" * bool(meaning)
+    if len(ranked) > 2:
+        others = [f"{it} ({percent(belief[it])})" for it in states if it != ranked[0]]
+        opening += f", ahead of {listed(others)}"
+    missing = list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing))
+    notes = [f"{listed(missing)} could not be measured."] * bool(missing)
+    if any(it.is_discounted and it.log_odds for it in breakdown.contributions):
+        notes.append(
+            "A measurement that was also made a moment ago is only partly new, so it counts for less."
+        )
+    reasons = Reasons(layout, trace, result, node.name, states).of_belief()
+    return _told(layout.model, result, breakdown, None, states, reasons, [sentence(opening), *notes])
 
 
 def why_changed(
-    model: Model,
+    traces: tuple[TraceReader, TraceReader],
     results: tuple[Result, Result],
     breakdowns: tuple[Breakdown, Breakdown],
     names: tuple[str, str],
+    chosen: bool,
 ) -> Why:
     """Explain a change. In each pair the earlier comes first; `names` might be "frame 4" and "frame 5"."""
-    change = breakdowns[1].minus(breakdowns[0])
-    old, new = (chance(breakdown.belief[change.state]) for breakdown in breakdowns)
-    sentences = [f"P({change.node}={change.state}) went from {old} in {names[0]} to {new} in {names[1]}"]
-    sentences[0] += f", by {signed(change.posterior)} in log-odds."
-    pros, cons = _sides(change, change.posterior >= 0)
-    if pros:
-        toward = change.state if change.posterior >= 0 else change.against
-        sentences.append(f"What moved it toward {toward} is {listed(pros)}.")
-    if cons:
-        sentences.append(f"The other way, there is {listed(cons)}.")
+    change, (earlier, later) = breakdowns[1].minus(breakdowns[0]), map(_ranked, breakdowns)
+    node, states = traces[1].layout.nodes[change.node], [change.state, change.against]
+    if not chosen and len(later) > 2 and set(earlier) == set(later):
+        states = list(dict.fromkeys([later[0], earlier[0], *later]))[:2]
+    old, new = (percent(breakdown.belief[states[0]]) for breakdown in breakdowns)
+    sentences = [
+        f"The chance that {being(node, states[0])} went from {old} in {names[0]} to {new} in {names[1]}."
+    ]
     old, new = (decision(result.interpretation, result.advice) for result in results)
-    if old != new:
-        sentences.append(f"The decision went from “{old}” to “{new}”.")
-    return _told(model, results[1], change, names[0], sentences)
+    sentences += [f"The decision went from “{old}” to “{new}”."] * (old != new)
+    then, now = (
+        Reasons(it.layout, it, at, node.name, states) for it, at in zip(traces, results, strict=True)
+    )
+    return _told(
+        traces[1].model, results[1], change, names[0], states, now.of_change(then, names[0]), sentences
+    )
+
+
+def _ranked(breakdown: Breakdown) -> list[str]:
+    return sorted(breakdown.belief, key=lambda state: -breakdown.belief[state])
 
 
 def _told(
-    model: Model, result: Result, breakdown: Breakdown, since: str | None, sentences: Sequence[str]
+    model: Model,
+    result: Result,
+    breakdown: Breakdown,
+    since: str | None,
+    states: Sequence[str],
+    reasons: Sequence[Reason],
+    sentences: Sequence[str],
 ) -> Why:
+    """The main reasons go after the first of the `sentences`."""
+    node, (leading, rival) = model.split.nodes[breakdown.node], states
+    tell = functools.partial(Reason.told, node=node, leading=leading, rival=rival)
+    kept = (it for it in reasons if it.kind == "finding" or abs(it.log_odds) > _ROUNDING)
+    reasons = sorted(map(tell, kept), key=lambda it: -abs(it.log_odds))
+    main = _main(reasons, tell)
+    said = [it.sentence for it in main] or ["Nothing counts for much either way."]
     tried = tried_rules(model, result)
     rule = None if result.rule is None else tried.pop()
     cited = {TARGET, *(name for _, measurement in breakdown.measurements() for name in measurement.regions)}
@@ -99,13 +143,22 @@ def _told(
         time=result.time,
         source=result.source,
         since=since,
-        sentences=(*sentences, *event_sentences(result)),
+        sentences=(
+            sentences[0],
+            *said,
+            *sentences[1:],
+            *event_sentences(result),
+        ),
         interpretation=result.interpretation,
         advice=result.advice,
         rule=rule,
         passed_over=tuple(tried),
         events=result.events,
         regions={name: it for name, it in regions_in(model, result.values).items() if name in cited},
+        leading=leading,
+        rival=rival,
+        reasons=tuple(reasons),
+        main_reasons=main,
     )
 
 
@@ -113,40 +166,15 @@ def event_sentences(result: Result) -> list[str]:
     linked = len(result.propagation.carried_out) > 0
     events = (it for it in result.events if it.kind in _EVENTS and (linked or it.kind != "cut"))
     told = (_EVENTS[it.kind].format(subject=it.subject, detail=it.detail) for it in events)
-    return list(dict.fromkeys(f"{sentence.rstrip('.')}." for sentence in told))
+    return list(dict.fromkeys(f"{words.rstrip('.')}." for words in told))
 
 
-def _sides(breakdown: Breakdown, toward_state: bool) -> tuple[list[str], list[str]]:
-    """The heaviest terms that pull the way the posterior went, and those that pull against it."""
-    source = listed(breakdown.parents) if breakdown.parents else "the prior"
-    terms = [
-        Contribution(source, "prior", breakdown.prior),
-        *(it for it in breakdown.contributions if it.kind != "doubt"),
-    ]
-    heavy = sorted(
-        (term for term in terms if abs(term.log_odds) >= _SLIGHT), key=lambda it: -abs(it.log_odds)
-    )
-    pros, cons = (
-        [_named(it) for it in heavy if (it.log_odds > 0) == side] for side in (toward_state, not toward_state)
-    )
-    return pros[:_MOST_REASONS], cons[:_MOST_REASONS]
-
-
-def _discount_sentences(breakdown: Breakdown) -> Iterator[str]:
-    heard = (
-        it
-        for it in breakdown.contributions
-        if it.is_discounted and not (it.measurement and it.measurement.missing)
-    )
-    if early := [term.share for term in heard]:
-        least, most = (f"{share:.0%}" for share in (min(early), max(early)))
-        shares = least if least == most else f"{least} to {most}"
-        yield f"Evidence that was also measured a moment ago is only partly new, so it counts for {shares}."
-    for term in breakdown.contributions:
-        if term.kind == "doubt" and abs(term.log_odds) >= _SLIGHT:
-            yield f"A view can mislead for a long time, and that doubt weighs {signed(term.log_odds)}."
-
-
-def _named(term: Contribution) -> str:
-    name = "the previous frame" if term.kind == "carried" else term.source
-    return f"{'its own finding' if term.kind == 'evidence' else name} ({signed(term.log_odds)})"
+def _main(reasons: Sequence[Reason], tell: Callable[[Reason], Reason]) -> tuple[Reason, ...]:
+    """As many of the weightiest as fit in a few lines, and then the others summed up for each side."""
+    for count in range(min(sum(abs(it.log_odds) >= _SLIGHT for it in reasons), _LINES), -1, -1):
+        sides = ([it for it in reasons[count:] if it.log_odds * sign > _ROUNDING] for sign in (1, -1))
+        others = sorted((summed_up(side) for side in sides if side), key=lambda it: -abs(it.log_odds))
+        main = (*reasons[:count], *(tell(it) for it in others if abs(it.log_odds) >= _SLIGHT))
+        if count <= _LEAST_REASONS or sum(len(textwrap.wrap(it.sentence, _COLUMNS)) for it in main) <= _LINES:
+            break
+    return main

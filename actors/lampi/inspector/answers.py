@@ -16,14 +16,15 @@ from lampi.views.why import WhyView
 TABS = ("why", "why it changed", "what if")
 
 
-def answer(tab: str, position: Position) -> Callable[[], RenderableType]:
+def answer(tab: str, position: Position, bars: bool) -> Callable[[], RenderableType]:
     """A function that computes the answer for the position as it is now. It may run in another thread."""
     trace, frame, node, edits = position.trace, position.frame, position.explained, dict(position.edits)
 
     def work() -> RenderableType:
         try:
             if tab != "what if":
-                return WhyView((trace.why if tab == "why" else trace.why_changed)(frame, node), headed=False)
+                why = (trace.why if tab == "why" else trace.why_changed)(frame, node)
+                return WhyView(why, headed=False, bars=bars, worded=not bars)
             if not edits:
                 found = trace.sensitivity(frame, None if node == trace.model.subject else node)
                 return Group(found, "", text(("Choose a node and press e to try another finding.", "dim")))

@@ -64,6 +64,7 @@ class Inspector(App[None]):
             "F": "jump('failure', True)",
             "tab": "tab(1)",
             "shift+tab": "tab(-1)",
+            "b": "bars",
             "e": "edit(1)",
             "E": "edit(-1)",
             "j,pagedown": "scroll(1)",
@@ -92,6 +93,7 @@ class Inspector(App[None]):
         self._trace, self._pictures = trace, pictures
         self._mode = "live" if follow else ""
         self._tab = self._zoom = 0
+        self._bars = False
         self._notice = ""
 
     def compose(self) -> ComposeResult:
@@ -182,6 +184,10 @@ class Inspector(App[None]):
         self.query_one("#answer").scroll_home(animate=False)
         self._draw()
 
+    def action_bars(self) -> None:
+        self._bars = not self._bars
+        self.action_tab(0)
+
     def action_edit(self, by: int) -> None:
         self.position.edit(by)
         self._mode = ""
@@ -270,8 +276,10 @@ class Inspector(App[None]):
         tabs = (
             text((f" {tab} ", "bold reverse" if at == self._tab else "dim")) for at, tab in enumerate(TABS)
         )
-        self.query_one("#answer").border_title = text(*tabs)
-        words, work = self.query_one("#words", Static), answer(TABS[self._tab], self.position)
+        self.query_one("#answer").border_title = text(
+            *tabs, (" b", "bold cyan"), (" words " if self._bars else " bars ", "dim")
+        )
+        words, work = self.query_one("#words", Static), answer(TABS[self._tab], self.position, self._bars)
         if TABS[self._tab] == "what if":  # runs the inference again, and may first have to load it
             words.update(text(("working it out…", "dim")))
             self._meanwhile("answer", work, words.update)

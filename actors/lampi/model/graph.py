@@ -45,3 +45,12 @@ def trees(model: Model) -> list[list[str]]:
 def tree_of(model: Model, name: str) -> Model:
     """The part that holds this node, as a network of its own."""
     return Model(model.nodes[each] for each in next(tree for tree in trees(model) if name in tree))
+
+
+def with_ancestors(model: Model, names: Iterable[str]) -> Model:
+    """These nodes and all above them. The others cannot bear on a question about these."""
+    kept = set(names)
+    for name in reversed(model.order):
+        if name in kept:
+            kept.update(model.nodes[name].parents)
+    return Model(node for name, node in model.nodes.items() if name in kept)

@@ -40,15 +40,15 @@ def outcome_view(was: Result, would_be: Result) -> Group:
 
 def sensitivity_view(found: Sensitivity) -> Group:
     return Group(
-        *_section(f"The smallest change that would flip “{found.decision}”", _flip(found)),
+        *section(f"The smallest change that would flip “{found.decision}”", _flip(found)),
         "",
-        *_section("Findings in conflict", _conflicts(found)),
+        *section("Findings in conflict", _conflicts(found)),
         "",
-        *_section(f"Missing findings, by what they would tell about {found.node}", _worth(found)),
+        *section(f"Missing findings, by what they would tell about {found.node}", _worth(found)),
     )
 
 
-def _section(title: str, lines: Iterable[Text]) -> Iterator[RenderableType]:
+def section(title: str, lines: Iterable[RenderableType]) -> Iterator[RenderableType]:
     yield text((title, "bold"))
     yield from (Padding(line, (0, 0, 0, 2), expand=False) for line in lines)
 

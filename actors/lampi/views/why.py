@@ -1,9 +1,9 @@
-"""The answer to "why?", laid out: sentences, bars, regions and the rule."""
+"""The answer to "why?", laid out: plain reasons, regions, the rule and, if asked for, the bars."""
 
 from collections.abc import Iterator
 
 import attrs
-from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -23,6 +23,10 @@ class WhyView:
     why: Why
     picture: Thumbnail | None = None
     headed: bool = True
+    worded: bool = True
+    bars: bool = False
+    hint: str = ""
+    """How to ask for the bars."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         why, colours = self.why, region_colours(self.why.regions)
@@ -38,17 +42,35 @@ class WhyView:
             picture = Picture(
                 self.picture.pixels, why.regions, self.picture.view, _PICTURE_WIDTH, key_lines=0
             )
-            top.add_row(picture, Group(*map(text, why.sentences), "", *places))
+            top.add_row(picture, Group(self._sentences(), "", *places))
             yield top
-        else:
-            yield text(" ".join(why.sentences))
-        yield ""
-        yield BreakdownTree(why, colours, change=why.since is not None)
-        if places and not self.picture:
-            yield Group("", *places)
+        elif self.worded:
+            yield self._sentences()
+        if self.bars:
+            yield Group(*[""] * self.worded, BreakdownTree(why, colours, change=why.since is not None))
+            if places and not self.picture:
+                yield Group("", *places)
         if why.rule or why.passed_over:
             yield ""
             yield from self._rules()
+        if self.hint and not self.bars:
+            yield Group("", text((self.hint, "dim")))
+
+    def _sentences(self) -> Group:
+        """A reason is marked + if it favours the leading state, and - if it favours the rival."""
+        signs = {
+            it.sentence: ("+", FOR) if it.log_odds > 0 else ("-", AGAINST) for it in self.why.main_reasons
+        }
+        lines: list[RenderableType] = []
+        for sentence in self.why.sentences:
+            if sentence in signs:
+                lines.append(row := Table.grid(padding=(0, 1)))
+                row.add_column(width=1)
+                row.add_column(overflow="fold")
+                row.add_row(text(signs[sentence]), text(sentence))
+            else:
+                lines.append(text((sentence, "" if lines else "bold")))
+        return Group(*lines)
 
     def _rules(self) -> Iterator[Text]:
         if rule := self.why.rule:
