@@ -116,7 +116,7 @@ def _from_findings(
         looks.append(spread.reshape(len(logs), -1)[testimony.pattern])
 
     frame, size, onward = time_slice(plain), moves.shape[-1], []
-    start = frame.carried_starts[frame.groups.index(group)]
+    start = frame.carried_rows[frame.groups.index(group)].start - frame.carried.start
     for certain in log(np.eye(size)):
         carried = np.array(now.propagation.carried_in)
         carried[start : start + size] = certain
