@@ -1,37 +1,23 @@
+"""Loading ONNX models, preparing their pictures, and the classifier."""
+
 import numpy as np
 import onnx
 import pytest
+from onnx_models import constant, save, times_red
 
 import lampi
-from lampi_vision.onnx import OnnxClassifier, OnnxDetector
+from lampi.sensing.plugin_files import files_of
+from lampi_vision.onnx import OnnxClassifier
+from lampi_vision.onnx.model import Model
+from lampi_vision.onnx.pictures import UP_TO_255, Preparation
 
 RED = np.full((30, 50, 3), (0, 0, 255), np.uint8)
+PLAIN = {"mean": (0, 0, 0), "std": (1, 1, 1)}
+TWO = {"states": ("a", "b"), **PLAIN}
 
 
-def model(tmp_path, output):
-    """A model that gives `output` times the mean red of its input."""
-    output = np.array([output], np.float32)
-    weights = np.zeros((3, output.size), np.float32)
-    weights[0] = output.ravel()
-    make = onnx.helper
-    graph = make.make_graph(
-        [
-            make.make_node("GlobalAveragePool", ["image"], ["pooled"]),
-            make.make_node("Flatten", ["pooled"], ["colour"]),
-            make.make_node("MatMul", ["colour", "weights"], ["flat"]),
-            make.make_node("Reshape", ["flat", "shape"], ["output"]),
-        ],
-        "test",
-        [make.make_tensor_value_info("image", onnx.TensorProto.FLOAT, [1, 3, 20, 40])],
-        [make.make_tensor_value_info("output", onnx.TensorProto.FLOAT, output.shape)],
-        [
-            onnx.numpy_helper.from_array(weights, "weights"),
-            onnx.numpy_helper.from_array(np.array(output.shape), "shape"),
-        ],
-    )
-    path = tmp_path / "modèle.onnx"
-    onnx.save(make.make_model(graph, opset_imports=[make.make_opsetid("", 13)]), path)
-    return {"model": path, "size": (40, 20)}
+def chance_of_a(model, **settings):
+    return OnnxClassifier(model, **settings)(lampi.Frame(RED)).weights["a"]
 
 
 @pytest.mark.parametrize(
@@ -39,47 +25,139 @@ def model(tmp_path, output):
 )
 def test_the_networks_prior_replaces_the_training_prior(tmp_path, output, logits):
     network = lampi.Network([lampi.Node("Ripe", ["yes", "no"], table=[0.1, 0.9], feature="onnx_classifier")])
-    settings = model(tmp_path, output) | {"states": ["yes", "no"], "logits": logits, "prior": [200, 100]}
+    settings = PLAIN | {"model": times_red(tmp_path / "modèle.onnx", output), "size": [40, 20]}
+    settings |= {"states": ["yes", "no"], "logits": logits, "prior": [200, 100]}
     [result] = lampi.Scenario(network, settings={"onnx_classifier": settings}).run([RED], strict=True)
     assert result.beliefs["Ripe"]["yes"] == pytest.approx(2 / 11, abs=1e-5)  # odds 4 / 2 / 9
 
 
 def test_input_is_normalised(tmp_path):
-    classify = OnnxClassifier(
-        **model(tmp_path, [0.2]), states=("a", "b"), logits=False, mean=(0.5, 0, 0), std=(0.25, 1, 1)
+    model = times_red(tmp_path / "m.onnx", [0.2])
+    settings = {"states": ("a", "b"), "logits": False, "mean": (0.5, 0, 0), "std": (0.25, 1, 1)}
+    assert chance_of_a(model, **settings) == pytest.approx(0.4, abs=1e-5)
+
+
+@pytest.mark.parametrize("output", [[0.8, 0.2], np.log([8, 2])])
+def test_the_file_gives_size_states_and_logits(tmp_path, output):
+    model = times_red(tmp_path / "m.onnx", output, metadata={"names": {1: "b", 0: "a"}})
+    assert chance_of_a(model, **PLAIN) == pytest.approx(0.8, abs=1e-5)
+    lampi.check_plugin(OnnxClassifier, model=constant(tmp_path, [[output]], names=["a", "b"]), **PLAIN)
+
+
+def test_an_ultralytics_classifier_needs_no_settings(tmp_path):
+    metadata = {"author": "Ultralytics", "task": "classify", "names": {0: "a", 1: "b"}}
+    classify = OnnxClassifier(times_red(tmp_path / "m.onnx", [2, 0], metadata=metadata))
+    red_in_the_middle = RED[:20, :40].repeat(3, axis=0)
+    red_in_the_middle[:20] = red_in_the_middle[40:] = 0
+    assert classify(lampi.Frame(red_in_the_middle)).weights["a"] == pytest.approx(
+        1 / (1 + np.exp(-2)), abs=1e-5
     )
-    assert classify(lampi.Frame(RED)).weights["a"] == pytest.approx(0.4, abs=1e-5)
 
 
 @pytest.mark.parametrize(
-    ("layout", "output"),
+    ("output", "settings", "message"),
     [
-        ("yolov8", np.transpose([[10, 10, 8, 4, 0, 0.8], [11, 10, 8, 4, 0, 0.7], [30, 10, 4, 4, 0.5, 0]])),
-        ("yolov5", [[10, 10, 8, 4, 0.8, 0, 1], [11, 10, 8, 4, 1, 0, 0.7], [30, 10, 4, 4, 1, 0.5, 0]]),
-        ("corners", [[6, 8, 14, 12, 0.8, 1], [7, 8, 15, 12, 0.7, 1], [28, 8, 32, 12, 0.5, 0]]),
+        ([2, -1], {"mean": None, "std": None}, "mean and std.*0.485"),
+        ([2, -1], {"std": None}, "mean and std"),
+        ([2, -1], {"std": (1, 0, 1)}, "std: expected"),
+        ([2, -1], {"size": (20, 40)}, r"size: got \(20, 40\), but the model declares \(40, 20\)"),
+        ([2, -1], {"channels_last": True}, "channels_last"),
+        ([2, -1], {"logits": False}, "logits"),
+        ([0.8, 0.2], {"logits": True}, "probabilities already"),
+        ([0.8], {}, "logits: say"),
+        ([2, -1], {"states": ("a", "b", "c")}, "2 classes"),
+        ([2, -1], {"prior": (1, 0)}, "prior"),
+        (np.ones((2, 4, 4)), {}, "not a classifier"),
     ],
 )
-def test_detections(tmp_path, layout, output):
-    settings = model(tmp_path, output) | {"classes": ("cat", "dog"), "layout": layout, "prior": 0.2}
-    dog, cat = OnnxDetector(**settings)(lampi.Frame(RED))
-    assert (dog.kind, cat.kind) == ("dog", "cat")
-    assert (dog.where.x0, dog.where.y0, dog.where.x1, dog.where.y1) == pytest.approx(
-        (0.15, 0.4, 0.35, 0.6), abs=1e-5
-    )
-    assert dog.present.weights["yes"] == pytest.approx(16 / 17, abs=1e-5)
-    assert [found.kind for found in OnnxDetector(**settings, wanted=("cat",))(lampi.Frame(RED))] == ["cat"]
-    assert OnnxDetector(**settings)(lampi.Frame(RED * 0)) == []
-    lampi.check_plugin(OnnxDetector, **settings)
+def test_mistakes_are_named_before_the_first_frame(tmp_path, output, settings, message):
+    with pytest.raises(lampi.InputError, match=message):
+        OnnxClassifier(times_red(tmp_path / "m.onnx", output), **TWO | settings)
 
 
-def test_mistakes_are_named(tmp_path):
-    settings = model(tmp_path, [2, -1])
-    with pytest.raises(lampi.InputError, match="logits"):
-        OnnxClassifier(**settings, states=("a", "b"), logits=False)(lampi.Frame(RED))
-    with pytest.raises(lampi.InputError, match="2 classes"):
-        OnnxClassifier(**settings, states=("a", "b", "c"), logits=True)(lampi.Frame(RED))
-    with pytest.raises(lampi.InputError, match="6 numbers per box"):
-        OnnxDetector(**settings, classes=("a",), layout="corners")(lampi.Frame(RED))
-    settings["model"].write_text("not a model")
+def test_states_that_contradict_the_metadata_are_refused(tmp_path):
+    with pytest.raises(lampi.InputError, match=r"states: .* declares \('b', 'a'\)"):
+        OnnxClassifier(times_red(tmp_path / "m.onnx", [2, 1], metadata={"names": '["b", "a"]'}), **TWO)
+
+
+def test_outputs_that_do_not_sum_to_one_are_not_taken_for_probabilities(tmp_path):
+    with pytest.raises(lampi.InputError, match="not probabilities"):
+        chance_of_a(times_red(tmp_path / "m.onnx", [0.9, 0.8]), logits=False, **TWO)
+
+
+@pytest.mark.parametrize("name", ["x.onnx.data", "model.onnx_data", "poids é.bin"])
+def test_weights_in_another_file_load_and_count_among_the_plugins_files(tmp_path, name):
+    (folder := tmp_path / "mes modèles").mkdir()
+    options = {"save_as_external_data": True, "location": name, "size_threshold": 0}
+    model = times_red(folder / "x.onnx", [0.8, 0.2], **options)
+    assert chance_of_a(model, **TWO) == pytest.approx(0.8, abs=1e-5)
+    assert folder / name in files_of([OnnxClassifier.with_settings(model=model)]).certain
+    (folder / name).unlink()
+    with pytest.raises(lampi.InputError, match=name):
+        OnnxClassifier(model, **TWO)
+
+
+@pytest.mark.parametrize("content", [b"not a model", b"", b"PK\x03\x04 a PyTorch checkpoint", None])
+def test_a_file_that_is_no_model_is_refused(tmp_path, content):
+    if content is not None:
+        (tmp_path / "m.onnx").write_bytes(content)
     with pytest.raises(lampi.InputError, match="cannot load"):
-        OnnxClassifier(**settings, states=("a", "b"), logits=True)
+        OnnxClassifier(tmp_path / "m.onnx", **TWO)
+
+
+def test_a_model_that_opencv_cannot_run_is_refused_when_loaded(tmp_path):
+    nodes = [onnx.helper.make_node("Conjure", ["image"], ["output"])]
+    model = save(tmp_path / "m.onnx", nodes, [("image", [1, 3, 8, 8])], [("output", [1, 2])], {})
+    with pytest.raises(lampi.InputError, match=r"OpenCV .* cannot run .*Conjure"):
+        OnnxClassifier(model, **TWO)
+
+
+def test_nodes_may_be_out_of_order(tmp_path):
+    model = onnx.load(path := times_red(tmp_path / "m.onnx", [0.8, 0.2]))
+    model.graph.node.append(model.graph.node.pop(0))
+    onnx.save(model, path)
+    assert chance_of_a(path, **TWO) == pytest.approx(0.8, abs=1e-5)
+
+
+def echo(tmp_path, shape, dtype=np.float32, size=None, **metadata):
+    """A model that gives back its input."""
+    nodes = [onnx.helper.make_node("Cast", ["image"], ["output"], to=onnx.TensorProto.FLOAT)]
+    path = save(tmp_path / "m.onnx", nodes, [("image", shape, dtype)], [("output", shape)], {}, metadata)
+    return Model(path, size, (6, 6), None)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "pixel"),
+    [
+        ([1, 3, 4, 8], np.float32, [[[30]], [[20]], [[10]]]),
+        ([2, 3, 4, 8], np.float16, [[[30]], [[20]], [[10]]]),
+        ([3, 4, 8], np.float32, [[[30]], [[20]], [[10]]]),
+        ([1, 4, 8, 3], np.uint8, [30, 20, 10]),
+        ([1, 1, 4, 8], np.float32, 22),
+    ],
+)
+def test_the_picture_takes_the_declared_form(tmp_path, shape, dtype, pixel):
+    frame = lampi.Frame(np.full((9, 9, 3), (10, 20, 30), np.uint8))
+    [given] = echo(tmp_path, shape, dtype).run(frame, Preparation(std=UP_TO_255))
+    np.testing.assert_allclose(given, np.broadcast_to(pixel, shape), atol=1e-4)
+
+
+def test_an_open_size_comes_from_the_setting_or_the_metadata_or_is_noted(tmp_path):
+    shape = ["batch", 3, "height", "width"]
+    assert echo(tmp_path, shape, size=(8, 4), imgsz=[2, 5]).trial[0].shape == (1, 3, 4, 8)
+    assert echo(tmp_path, shape, imgsz=[2, 5]).trial[0].shape == (1, 3, 2, 5)
+    assert "6x6" in echo(tmp_path, shape).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("fit", "column"),
+    [
+        ("letterbox", [114, 0, 0, 114]),
+        ("top-left", [0, 0, 114, 114]),
+        ("stretch", [0] * 4),
+        ("crop", [0] * 4),
+    ],
+)
+def test_padding(fit, column):
+    planes = Preparation(fit, std=UP_TO_255).planes(lampi.Frame(np.zeros((20, 40), np.uint8)), (4, 4), False)
+    np.testing.assert_allclose(planes, np.broadcast_to(np.c_[column], (3, 4, 4)), atol=1e-4)

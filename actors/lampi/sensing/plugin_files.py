@@ -34,6 +34,7 @@ _STARTS_OF_OUTPUTS = (
     b"SQLite format",
 )
 _TABLES_AND_PLOTS = re.compile(r"\.(csv|tsv|gz|parquet|pq|xlsx|xlsm|jsonl|dcm|pdf|md|ipynb)", re.IGNORECASE)
+_ONNX_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # protobuf: a key, and its value's length
 _MOST_BELOW = 2000  # files that are looked at in one folder and those below it
 
 
@@ -66,8 +67,8 @@ def files_of(plugins: Iterable[AnyPlugin]) -> PluginFiles:
         else:
             found.is_complete = False
         for path in _paths_in(plugin.settings):
-            if path.is_file():  # an ONNX model may keep its weights in x.onnx.data
-                found.data += [path, *filter(Path.is_file, [Path(f"{path}.data")])]
+            if path.is_file():
+                found.data += [path, *_weights_of(path)]
             else:
                 found.nearby += filter(_may_be_data, _below(path))
         held = vars(sys.modules.get(plugin.__module__, sys)).values()
@@ -77,6 +78,16 @@ def files_of(plugins: Iterable[AnyPlugin]) -> PluginFiles:
     _add_packages(found, packages)
     found.nearby = sorted({file.resolve() for file in found.nearby})
     return found
+
+
+def _weights_of(model: Path) -> list[Path]:
+    """The files in which an ONNX model may keep its weights: x.onnx.data, and any that it names."""
+    names = {f"{model.name}.data"}
+    if model.suffix.lower() == ".onnx" and os.access(model, os.R_OK):
+        content = model.read_bytes()
+        for entry in _ONNX_LOCATION.finditer(content):
+            names.add(content[entry.end() : entry.end() + ord(entry[1])].decode(errors="replace"))
+    return [model.parent / name for name in sorted(names) if (model.parent / name).is_file()]
 
 
 def _add_packages(found: PluginFiles, packages: dict[str, Path]) -> None:

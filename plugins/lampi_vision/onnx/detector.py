@@ -1,17 +1,18 @@
 """An ONNX detector as evidence."""
 
+import difflib
 from pathlib import Path
-from typing import Literal
 
 import attrs
 import cv2
 import numpy as np
 
 import lampi
-from lampi_vision.onnx.coco import COCO
+from lampi_vision.onnx.layouts import LAYOUTS, LayoutName, Listed
 from lampi_vision.onnx.likelihood import likelihood
 from lampi_vision.onnx.model import Model
-from lampi_vision.onnx.pictures import Colour, Floats, Preparation, Size
+from lampi_vision.onnx.pictures import UP_TO_255, Array, Colour, Fit, Size
+from lampi_vision.onnx.recognition import classes_of, layout_of
 
 
 @attrs.frozen
@@ -25,20 +26,24 @@ class Detection:
     """Over the states yes and no."""
 
 
-@lampi.extractor
+@lampi.extractor(memory=0)
 class OnnxDetector:
     """Up to `most` boxes that score over `threshold`, best first, as candidates.
 
-    `classes` names the model's classes in order, and `wanted` those to keep, by default all. `prior` is
-    the score of a box that is no evidence either way: the share of true boxes in training. Of two boxes
-    of one class whose intersection over union passes `overlap`, the weaker is dropped.
+    `wanted` names the classes to keep, by default all. `prior` is the score of a box that is no evidence
+    either way: the share of true boxes in training. Of two boxes of one class whose intersection over union
+    passes `overlap`, the weaker is dropped.
+
+    The other settings are for what the model does not show. `classes` names its classes in order, and
+    `layout` its family, which decides how the outputs are read and how the frame is prepared. The settings
+    for the frame are those of `onnx_classifier`.
     """
 
     def __init__(
         self,
         model: Path,
         classes: tuple[str, ...] = (),
-        layout: Literal["yolov8", "yolov5", "yolox", "corners"] | None = None,
+        layout: LayoutName | None = None,
         wanted: tuple[str, ...] = (),
         prior: float = 0.5,
         threshold: float = 0.1,
@@ -48,72 +53,71 @@ class OnnxDetector:
         mean: Colour | None = None,
         std: Colour | None = None,
         channels_last: bool | None = None,
+        fit: Fit | None = None,
+        bgr: bool | None = None,
     ) -> None:
-        if not 0 < prior < 1:
-            raise lampi.InputError(f"prior: expected a number between 0 and 1, got {prior}")
-        self.notes: list[str] = []
+        for name, value, is_right, expected in [
+            ("prior", prior, 0 < prior < 1, "between 0 and 1"),
+            ("threshold", threshold, 0 <= threshold < 1, "from 0 to below 1"),
+            ("overlap", overlap, 0 <= overlap <= 1, "from 0 to 1"),
+            ("most", most, most > 0, "above 0"),
+        ]:
+            if not is_right:
+                raise lampi.InputError(f"{name}: expected a number {expected}, got {value}")
+        self._prior, self._threshold, self._overlap, self._most = prior, threshold, overlap, most
         self._model = Model(model, size, (640, 640), channels_last)
-        width, height = self._model.size
-        trial = self._model.run(np.zeros((3, height, width), np.float32))[0]
-        self._cells = np.array(
-            [(x, y, s) for s in (8, 16, 32) for y in range(height // s) for x in range(width // s)],
-            np.float32,
-        )
-        if layout is None and trial.shape[1] != len(self._cells):
-            raise lampi.InputError(f"layout: cannot tell it from an output of shape {trial.shape}")
-        self._layout = layout or "yolox"
-        if not classes and trial.shape[-1] == 85:
-            classes = COCO
-            self.notes.append("The model does not name its 80 classes, so they are taken to be COCO's.")
-        if strange := set(wanted) - set(classes):
-            raise lampi.InputError(f"wanted: {sorted(strange)} are not among the classes {list(classes)}")
-        usual = (
-            Preparation("corner", std=(1 / 255,) * 3, bgr=True) if self._layout == "yolox" else Preparation()
-        )
-        self._preparation = usual.but(mean=mean, std=std)
-        self._classes = classes
-        self._wanted = np.flatnonzero(np.isin(classes, wanted or classes))
-        self._prior = (prior, 1 - prior)
-        self._threshold, self._overlap, self._most = threshold, overlap, most
+        self.notes = self._model.notes
+        named = self._model.classes("classes", classes)
+        layout = layout_of(self._model, layout, len(named))
+        self._classes = classes_of(self._model, layout, named)
+        self._wanted = _numbers_of(wanted, self._classes)
+        self._decode, usual = LAYOUTS[layout].decode, LAYOUTS[layout].preparation
+        if layout == "corners" and self._model.is_ultralytics:
+            usual = usual.but(fit="letterbox")
+        if self._model.takes_bytes:
+            usual = usual.but(mean=(0, 0, 0), std=UP_TO_255)
+        self._preparation = usual.but(fit=fit, mean=mean, std=std, bgr=bgr)
 
     def __call__(self, frame: lampi.Frame) -> list[Detection]:
-        size = self._model.size
-        boxes, by_class = self._decode(self._model.run(self._preparation.planes(frame, size))[0])
-        by_class = by_class[:, self._wanted]
-        strong = by_class.max(axis=1) > self._threshold
-        boxes, scores, kinds = boxes[strong], by_class[strong].max(axis=1), by_class[strong].argmax(axis=1)
-        kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), kinds.tolist(), 0, self._overlap)
-        left, top, width, height = self._preparation.place(frame, size)
-        corners = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]
-        corners = np.clip((corners - [left, top] * 2) / ([width, height] * 2), 0, 1)
+        proposed = self._decode(self._model.run(frame, self._preparation), self._model)
+        if isinstance(proposed, Listed) and (last := proposed.kinds.max(initial=0)) >= len(self._classes):
+            raise lampi.InputError(f"classes: the model gave the class number {last:g}, which has no name")
+        found = _suppressed(proposed.above(self._threshold, self._wanted), self._overlap)
+        found = attrs.evolve(found, corners=self._in_frame(found.corners, frame))
+        found = found[(found.corners[:, 2:] > found.corners[:, :2]).all(axis=1)]  # not wholly in the padding
+        rows = zip(
+            found.corners.tolist(), found.kinds.tolist(), found.scores[: self._most].tolist(), strict=False
+        )
         return [
             Detection(
-                lampi.Region(*corners[at]),
-                self._classes[self._wanted[kinds[at]]],
-                float(scores[at]),
-                likelihood(("yes", "no"), (float(scores[at]), 1 - float(scores[at])), self._prior),
+                lampi.Region(*corners),
+                self._classes[int(kind)],
+                score,
+                likelihood(("yes", "no"), (score, 1 - score), (self._prior, 1 - self._prior)),
             )
-            for at in kept[: self._most]
+            for corners, kind, score in rows
         ]
 
-    def _decode(self, output: Floats) -> tuple[Floats, Floats]:
-        """Boxes as left, top, width, height; and each box's score for each class."""
-        rows = output[0] if output.ndim == 3 else np.atleast_2d(output)
-        rows = rows.T if self._layout == "yolov8" else rows
-        count = len(self._classes)
-        expected = {"yolov8": 4 + count, "corners": 6}.get(self._layout, 5 + count)
-        if rows.shape[1:] != (expected,):
-            raise lampi.InputError(
-                f"{self._layout} with {count} classes has {expected} numbers per box, but the model's output "
-                f"has shape {output.shape}"
-            )
-        first, second = rows[:, :2], rows[:, 2:4]
-        if self._layout == "corners":
-            return np.c_[first, second - first], rows[:, 4:5] * (rows[:, 5:] == np.arange(count))
-        if self._layout == "yolox":
-            first, second = (
-                (first + self._cells[:, :2]) * self._cells[:, 2:],
-                np.exp(second) * self._cells[:, 2:],
-            )
-        by_class = rows[:, 4:] if self._layout == "yolov8" else rows[:, 4:5] * rows[:, 5:]
-        return np.c_[first - second / 2, second], by_class
+    def _in_frame(self, corners: Array, frame: lampi.Frame) -> Array:
+        left, top, width, height = self._preparation.place(frame, self._model.size)
+        pixels = corners * np.tile(self._model.size, 2)
+        return np.clip((pixels - [left, top, left, top]) / [width, height, width, height], 0, 1)
+
+
+def _numbers_of(wanted: tuple[str, ...], classes: tuple[str, ...]) -> Array:
+    named = [name for name in classes if name]
+    for name in wanted:
+        if name not in named:
+            nearest = ", ".join(map(repr, difflib.get_close_matches(name, named, cutoff=0)))
+            raise lampi.InputError(f"wanted: the model has no class {name!r}; the nearest are {nearest}")
+    return np.flatnonzero(np.isin(classes, wanted or named))
+
+
+def _suppressed(found: Listed, overlap: float) -> Listed:
+    """The boxes that no better box of their class overlaps, best first."""
+    found = found[np.isfinite(found.corners).all(axis=1)]
+    boxes = np.hstack([found.corners[:, :2], found.corners[:, 2:] - found.corners[:, :2]])
+    kinds = found.kinds.astype(int).tolist()
+    return found[
+        np.array(cv2.dnn.NMSBoxesBatched(boxes.tolist(), found.scores.tolist(), kinds, 0, overlap), int)
+    ]
