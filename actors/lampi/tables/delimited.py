@@ -60,8 +60,7 @@ def read_delimited(
 ) -> Iterator[dict[str, Any]]:
     """Yield the columns of each block by name. The cells are not stripped."""
     first = _read_lines(file, _BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-    top = first.split(b"\n", MOST_LINES_ABOVE_HEADER + 1)[:-1]
-    header = _find_header([_checked(line).decode() for line in top], expected, is_known)
+    header = header_in(first, expected, is_known)
     later = iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")
     line = header.line
     for block in itertools.chain([first.split(b"\n", header.line)[-1]], later):
@@ -71,6 +70,11 @@ def read_delimited(
             columns, lines = _parse_any_rows(block, file, header, line)
         line += lines
         yield by_name(header.names, columns, expected)
+
+
+def header_in(lines: bytes, expected: Collection[str], is_known: Callable[[str], bool]) -> _Header:
+    top = lines.split(b"\n", MOST_LINES_ABOVE_HEADER + 1)[:-1]
+    return _find_header([_checked(line).decode() for line in top], expected, is_known)
 
 
 def _read_lines(file: BinaryIO, size: int) -> bytes:
