@@ -69,7 +69,7 @@ _RULE_KEYS: _Keys = {
 _TRACKING_KEYS: _Keys = {"patience": _NUMBER, "least_belief": _NUMBER, "detectors": _SECTION}
 _DETECTOR_KEYS: _Keys = {
     "logits": (bool,),
-    **dict.fromkeys(("slope", "offset", "noise"), _NUMBER),
+    **dict.fromkeys(("slope", "offset", "noise", "recall"), _NUMBER),
     "bias": _LIST,
 }
 

@@ -29,7 +29,7 @@ def _four_sides(_: object, field: Any, value: tuple[float, ...]) -> None:
     if len(value) != 4:
         raise InvalidNetwork(f"{field.name} must have a number for each of the four sides, got {value!r:.60}")
     for side in value:
-        _within(-0.5, 0.5)(_, field, side)
+        _within(-0.4, 0.4)(_, field, side)
 
 
 @attrs.frozen
@@ -41,14 +41,16 @@ class Detector:
     slope: float = attrs.field(default=1.0, validator=_within(-_LARGEST, _LARGEST))
     offset: float = attrs.field(default=0.0, validator=_within(-_LARGEST, _LARGEST))
     """A box is real with the log-odds of its score, times `slope`, plus `offset`."""
-    noise: float = attrs.field(default=0.05, validator=_within(0.001, 1))
+    noise: float = attrs.field(default=0.07, validator=_within(0.001, 1))
     """The usual error of a sure box's sides, in box sizes."""
     bias: tuple[float, ...] = attrs.field(default=(0.0,) * 4, converter=_sides, validator=_four_sides)
     """The usual shift of its left, top, right and bottom sides, rightwards or down, in box sizes."""
+    recall: float = attrs.field(default=0.5, validator=_within(0, 0.99))
+    """The share that it finds of the true objects that any detector finds."""
 
     @functools.cached_property
     def numbers(self) -> Floats:
-        """The fields in order, for a kernel."""
+        """The fields up to `bias`, for a kernel."""
         return np.array([self.logits, self.slope, self.offset, self.noise, *self.bias], float)
 
     @classmethod
@@ -61,7 +63,7 @@ class Detector:
 class Tracking:
     """The settings of association."""
 
-    patience: float = attrs.field(default=1.0, validator=_within(0, 3600))
+    patience: float = attrs.field(default=2.0, validator=_within(0, 3600))
     """The longest time in seconds for which an unseen object is looked for."""
     least_belief: float = attrs.field(default=0.1, validator=_within(0, 1))
     """An unseen object that is believed less than this has ended, unless it is found again."""

@@ -42,5 +42,10 @@ class Objects:
     """Association's own memory of each object."""
     next_id: int
 
+    @property
+    def standing(self) -> Floats:
+        """How well established each object is, from 0 to 1: sure, followed for a second, and lately seen."""
+        return self.sureness * np.minimum(self.age - self.unseen + 0.1, 1) / (1 + self.unseen)
+
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,6 +1,6 @@
 """Learning what association needs to know about each detector, from true boxes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 import attrs
@@ -19,9 +19,11 @@ FEWEST_TRUE_BOXES = 20
 
 
 def fitted(settings: Tracking, frames: Iterable[tuple[Mapping[str, Boxes], Boxes]]) -> Tracking:
-    """`settings` with each detector's calibration, bias and noise, from each frame's detections and truth."""
+    """`settings` with each detector's calibration, bias, noise and recall, from frames' boxes and truth."""
     scores, labels, errors = (defaultdict[str, list[np.ndarray]](list) for _ in range(3))
+    findable = Counter[str]()
     for detections, truth in frames:
+        found_by_any: set[int] = set()
         for name, boxes in detections.items():
             partner = paired(boxes.corners, truth.corners, TRUE_OVERLAP)
             verdict = verdicts(partner, truth.scores)
@@ -30,19 +32,24 @@ def fitted(settings: Tracking, frames: Iterable[tuple[Mapping[str, Boxes], Boxes
             errors[name].append((true - truth.corners[partner[verdict > 0]]) / sizes)
             scores[name].append(boxes.scores[verdict >= 0])
             labels[name].append(verdict[verdict >= 0])
+            found_by_any.update(partner[verdict > 0].tolist())
+        findable.update(dict.fromkeys(detections, len(found_by_any)))
     detectors = dict(settings.detectors)
     for name in scores:
         found = (np.concatenate(each[name]) for each in (scores, labels, errors))
-        detectors[name] = _detector(detectors.get(name, Detector()), *found)
+        detectors[name] = _detector(detectors.get(name, Detector()), findable[name], *found)
     return attrs.evolve(settings, detectors=detectors)
 
 
-def _detector(known: Detector, scores: Floats, true: Floats, errors: Floats) -> Detector:
+def _detector(known: Detector, findable: int, scores: Floats, true: Floats, errors: Floats) -> Detector:
     if len(errors) < FEWEST_TRUE_BOXES:
         return known
     bias = np.median(errors, axis=0).clip(-0.4, 0.4)
-    noise = max(float(np.sqrt(((errors - bias) ** 2).mean())), 0.005)
-    known = attrs.evolve(known, noise=_short(noise), bias=[_short(side) for side in bias.round(3)])
+    noise = max(float(np.sqrt(((errors - bias) ** 2).mean())), 0.02)
+    recall = round(min(len(errors) / findable, 0.95), 3)
+    known = attrs.evolve(
+        known, noise=_short(noise), recall=recall, bias=[_short(side) for side in bias.round(3)]
+    )
     scores, true = scores[np.isfinite(scores)], true[np.isfinite(scores)]
     if not len(scores):
         return known

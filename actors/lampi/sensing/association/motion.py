@@ -1,127 +1,152 @@
-"""A Kalman filter for each object's box, and how well a sighting fits it.
+"""A Kalman filter for each object's box, and the camera's motion, which they share.
 
-The centre, width and height each move at a steady rate, apart from noise. Variances are in units of the
-box's own size, so that the same numbers serve near and far objects of any shape.
+The centre, width and height each change at a steady rate, apart from noise. The noise is in seconds and in
+the box's own size, so that the same numbers serve near and far objects of any shape, at any frame rate.
 """
 
 import numpy as np
 
 from lampi.jit import compiled, helper
 from lampi.model.table import Floats
-from lampi.sensing.association.sightings import CHANCE, ID, KIND, WEIGHT
+from lampi.sensing.association.columns import (
+    AGE,
+    BOX,
+    CHANCE,
+    COVARIANCE,
+    KIND,
+    KIND_LEAD,
+    NOISE,
+    RATE,
+    RATE_VARIANCE,
+    SIGHTINGS,
+    SMALLEST,
+    SUPPORT,
+    SURENESS,
+    SURPRISE,
+    TRACK_COLUMNS,
+    TRACK_KIND,
+    UNSEEN,
+    VARIANCE,
+    WEIGHT,
+)
 from lampi.sensing.objects import Ints
 
-# The columns of a track. The first five each have four: for x, y, width and height.
-VALUE, RATE, VARIANCE, COVARIANCE, RATE_VARIANCE = 0, 4, 8, 12, 16
-AGE, UNSEEN, SIGHTINGS, SUPPORT, SURENESS, TRACK_KIND, KIND_LEAD = range(20, 27)
-COLUMNS = 27
-
-SMALLEST = 0.01
-"""A box smaller than this share of the frame, such as a point, is taken to be this uncertain."""
-FIRST_RATE = (3.0, 0.5, 0.3, 0.3)
-DRIFT = (0.2, 0.06, 0.15, 0.06)
-ACCELERATION = (1.0, 0.2, 0.2, 0.1)
-NOISE = (1.5, 0.7, 2.0, 1.0)
-
-
-@helper()
-def _unit(track: Floats, axis: int) -> float:
-    return max(track[VALUE + 2 + axis % 2], SMALLEST)
-
-
-@helper()
-def _measured(sighting: Floats, axis: int) -> float:
-    low, high = sighting[axis % 2], sighting[2 + axis % 2]
-    return (low + high) / 2 if axis < 2 else high - low
+# Standard deviations for x, y, width and height: of a new object's rates, and of one second's changes.
+FIRST_RATE = (5.0, 0.6, 0.4, 0.4)
+DRIFT = (0.12, 0.1, 0.5, 0.02)
+ACCELERATION = (0.4, 0.1, 0.2, 0.05)
+CAMERA_DRIFT = 0.06
+"""The same for the whole picture, in fractions of the frame."""
+FEWEST_FOR_CAMERA = 3
 
 
 @compiled
-def predicted(before: Floats, step: float) -> tuple[Floats, Floats]:
-    """The tracks `step` seconds later, and for each a box that its sighting must touch."""
-    tracks, reach = before.copy(), np.empty((len(before), 8))
+def predicted(before: Floats, step: float) -> Floats:
+    """The tracks `step` seconds later."""
+    tracks = before.copy()
     for row in range(len(tracks)):
         track = tracks[row]
+        # What comes nearer grows and speeds up in the picture, and is harder to foresee.
+        growth = track[RATE + 3] / max(track[3], SMALLEST)
+        quickening = 1.0 if track[UNSEEN] else np.exp(1.5 * min(max(growth * step, -0.2), 0.2))
         for axis in range(4):
-            change = track[RATE + axis] * step
-            track[axis] = track[axis] + change if axis < 2 else max(track[axis] + change, track[axis] / 2)
-            swerve = (0.5 * change / _unit(track, axis)) ** 2
-            added = ACCELERATION[axis] ** 2 * step
+            track[RATE + axis] *= quickening
+            moved = track[axis] + track[RATE + axis] * step
+            track[axis] = moved if axis < 2 else max(moved, track[axis] / 2)
+            added = (ACCELERATION[axis] ** 2 * (1 + 2.5 * track[SURPRISE] ** 2) + growth**2 / 2) * step
+            covariance, rate_variance = track[COVARIANCE + axis], track[RATE_VARIANCE + axis]
             track[VARIANCE + axis] += step * (
-                2 * track[COVARIANCE + axis] + step * track[RATE_VARIANCE + axis]
+                2 * covariance + step * (rate_variance + added / 3) + DRIFT[axis] ** 2
             )
-            track[VARIANCE + axis] += DRIFT[axis] ** 2 * step + added * step**2 / 3 + swerve
-            track[COVARIANCE + axis] += step * track[RATE_VARIANCE + axis] + added * step / 2
+            track[COVARIANCE + axis] += step * (rate_variance + added / 2)
             track[RATE_VARIANCE + axis] += added
-        for axis in range(2):
-            half = _unit(track, axis) * (0.5 + min(2 * np.sqrt(track[VARIANCE + axis]), 2.0))
-            reach[row, axis], reach[row, 2 + axis] = track[axis] - half, track[axis] + half
         track[AGE] += step
         track[UNSEEN] += step
-    return tracks, reach
+    return tracks
 
 
 @compiled
-def fits(tracks: Floats, sightings: Floats, rows: Ints, columns: Ints) -> Floats:
-    """For each pair, about the log-odds that the sighting shows that track and not something new."""
-    gains = np.zeros(len(rows))
-    for pair in range(len(rows)):
-        track, sighting = tracks[rows[pair]], sightings[columns[pair]]
-        if sighting[ID] >= 0:
-            continue
-        misfit, spread = 0.0, 1.0
-        for axis in range(4):
-            variance = min(track[VARIANCE + axis], 1.0) + NOISE[axis] ** 2 / sighting[WEIGHT]
-            unit = (_unit(track, axis) + max(_measured(sighting, 2 + axis % 2), SMALLEST)) / 2
-            misfit += ((_measured(sighting, axis) - track[axis]) / unit) ** 2 / variance
-            spread *= variance
-        gain = 2 - 5 * np.log(1 + misfit / 6) - np.log(spread) / 2
-        gain += np.log(track[SURENESS] * sighting[CHANCE])
-        if track[TRACK_KIND] != sighting[KIND] and min(track[TRACK_KIND], sighting[KIND]) >= 0:
-            gain = gain / 10 if misfit < 6 else 0.0
-        gains[pair] = gain
-    return gains
+def follow_camera(tracks: Floats, sightings: Floats, partner: Ints, step: float) -> float:
+    """Shifts every track by what the matched ones have in common, and returns the length of that shift."""
+    witnesses, length = 0, 0.0
+    for column in partner:
+        witnesses += column >= 0
+    if witnesses < FEWEST_FOR_CAMERA or step == 0:
+        return 0.0
+    for axis in range(2):
+        shift = 0.0
+        for _ in range(3):  # a mean, weighted again each time against those that disagree with it
+            total, weights = 0.0, 1 / (CAMERA_DRIFT**2 * step)
+            for row in range(len(tracks)):
+                if partner[row] >= 0:
+                    track, sighting = tracks[row], sightings[partner[row]]
+                    error, size = sighting[BOX + axis] - track[axis], max(track[2 + axis], SMALLEST)
+                    variance = (track[VARIANCE + axis] + NOISE[axis] ** 2 / sighting[WEIGHT]) * size**2
+                    weight = track[SURENESS] / (variance + (error - shift) ** 2 / 2.5)
+                    total, weights = total + weight * error, weights + weight
+            shift = total / weights
+        for row in range(len(tracks)):
+            tracks[row, axis] += shift
+            tracks[row, RATE + axis] += shift * min(3.0, 0.7 / step)  # a turn tends to go on
+        length += shift**2
+    return np.sqrt(length)
 
 
 @compiled
 def corrected(
     tracks: Floats, sightings: Floats, partner: Ints, step: float, patience: float
-) -> tuple[Floats, Ints, Ints]:
-    """The tracks that go on, then the new ones; for each, its row in `tracks` and its sighting, or -1."""
+) -> tuple[Floats, Floats, Ints, Ints]:
+    """The tracks that go on, then the new ones, with their corners and the position of each one's sighting.
+
+    The last array holds the rows that the former had in `tracks`.
+    """
     room = len(tracks) + len(sightings)
-    after, came_from, shown_by = np.zeros((room, COLUMNS)), np.empty(room, np.int64), np.empty(room, np.int64)
-    taken, count = np.zeros(len(sightings)), 0
+    after, corners = np.zeros((room, TRACK_COLUMNS)), np.empty((room, 4))
+    shown_by, came_from = np.empty(room, np.int64), np.empty(room, np.int64)
+    taken, count, kept = np.zeros(len(sightings)), 0, 0
     for row in range(room):
         old = row < len(tracks)
-        column = partner[row] if old else row - len(tracks)
-        if not old and taken[column]:
+        column, track = partner[row] if old else row - len(tracks), after[count]
+        if (column < 0 and _has_ended(tracks[row], patience)) or (not old and taken[column]):
             continue
-        track = after[count]
         if old:
-            for each in range(COLUMNS):
+            came_from[kept], kept = row, kept + 1
+            for each in range(TRACK_COLUMNS):
                 track[each] = tracks[row, each]
         if column >= 0:
             taken[column] = 1
             _correct(track, sightings[column], step)
-        elif track[UNSEEN] > min(patience, 0.05 + 4 * track[SUPPORT]):
-            for each in range(COLUMNS):
-                track[each] = 0
-            continue
-        came_from[count], shown_by[count] = row if old else -1, column
+        for axis in range(2):
+            half = track[2 + axis] / 2
+            corners[count, axis], corners[count, 2 + axis] = track[axis] - half, track[axis] + half
+        shown_by[count] = column
         count += 1
-    return after[:count], came_from[:count], shown_by[:count]
+    return after[:count], corners[:count], shown_by[:count], came_from[:kept]
+
+
+@helper()
+def _has_ended(track: Floats, patience: float) -> bool:
+    """Whether an unseen track has left the frame, or has been sought for as long as its support merits."""
+    outside = max(abs(track[0] - 0.5) - track[2] / 2, abs(track[1] - 0.5) - track[3] / 2) > 0.5
+    return outside or track[UNSEEN] > min(patience, 0.05 + 4 * track[SUPPORT])
 
 
 @helper()
 def _correct(track: Floats, sighting: Floats, step: float) -> None:
+    surprise, since = 0.0, track[UNSEEN]
     for axis in range(4):
-        noise, error = NOISE[axis] ** 2 / sighting[WEIGHT], _measured(sighting, axis) - track[axis]
+        noise, error = NOISE[axis] ** 2 / sighting[WEIGHT], sighting[BOX + axis] - track[axis]
         if not track[SIGHTINGS]:
-            track[axis], track[VARIANCE + axis], track[RATE_VARIANCE + axis] = (
-                error,
-                noise,
-                FIRST_RATE[axis] ** 2,
-            )
+            track[axis], track[VARIANCE + axis] = sighting[BOX + axis], noise
+            track[RATE_VARIANCE + axis] = FIRST_RATE[axis] ** 2
             continue
+        squared = (error / max(track[2 + axis % 2], SMALLEST)) ** 2
+        surprise += squared / (track[VARIANCE + axis] + noise) / 4
+        if axis < 2 and since > 0 and squared > max(0.25, 10 * (track[VARIANCE + axis] + noise)):
+            # It has leapt, so its speed is taken afresh from this step.
+            track[VARIANCE + axis] += squared
+            track[COVARIANCE + axis] += squared / since
+            track[RATE_VARIANCE + axis] += squared / since**2
         total = track[VARIANCE + axis] + noise
         track[axis] += error * track[VARIANCE + axis] / total
         track[RATE + axis] += error * track[COVARIANCE + axis] / total
@@ -132,17 +157,9 @@ def _correct(track: Floats, sighting: Floats, step: float) -> None:
     track[UNSEEN] = 0
     track[SUPPORT] += sighting[CHANCE] * step
     track[SURENESS] += (sighting[CHANCE] - track[SURENESS]) * max(1 / track[SIGHTINGS], min(step, 1.0))
-    if track[KIND_LEAD] <= 0:
+    track[SURPRISE] += (min(surprise, 10.0) - track[SURPRISE]) * min(step / 0.2, 1.0)
+    # The kind changes once another has outvoted it.
+    if track[KIND_LEAD] == 0 and (sighting[KIND] >= 0 or track[SIGHTINGS] == 1):
         track[TRACK_KIND] = sighting[KIND]
     if sighting[KIND] >= 0:
         track[KIND_LEAD] += 1 if sighting[KIND] == track[TRACK_KIND] else -1
-
-
-@compiled
-def corners_of(tracks: Floats) -> Floats:
-    corners = np.empty((len(tracks), 4))
-    for row in range(len(tracks)):
-        for axis in range(2):
-            half = tracks[row, 2 + axis] / 2
-            corners[row, axis], corners[row, 2 + axis] = tracks[row, axis] - half, tracks[row, axis] + half
-    return corners

@@ -5,16 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from lampi.errors import TooLarge
+from lampi.model.table import Floats
 from lampi.model.tracking import Tracking
 from lampi.sensing.association import motion
-from lampi.sensing.association.pairs import partners, touching
-from lampi.sensing.association.sightings import ID, pair_by_id, sighted
+from lampi.sensing.association.columns import AGE, ID, RATE, SURENESS, TRACK_COLUMNS, TRACK_KIND, UNSEEN
+from lampi.sensing.association.matching import matched
+from lampi.sensing.association.sightings import pair_by_id, sighted
 from lampi.sensing.boxes import Boxes
-from lampi.sensing.objects import Objects
+from lampi.sensing.objects import Ints, Objects
 
 MOST_OBJECTS = 4000
 BESIDE_USER_IDS = 1_000_000_000
 """Once the user has given an id, association counts its own from here."""
+_SLIGHT_SHIFT = 0.001  # of the frame; after less, matching again would change little
 
 
 def follow(
@@ -30,50 +33,59 @@ def follow(
     Every box belongs to one object. The objects that go on keep their order, and new ones follow them.
     A cut ends them all.
     """
-    next_id = before.next_id if before is not None else 1
+    next_id = 1 if before is None else before.next_id
     kinds: dict[str | None, int] = {None: -1}
     if before is None or cut:
-        step, ids, earlier = 0.0, np.empty(0, np.int64), np.empty((0, motion.COLUMNS))
+        step, ids, tracks = 0.0, np.empty(0, np.int64), np.empty((0, TRACK_COLUMNS))
     else:
-        step, ids, earlier = max(float(time - before.time), 0.0), before.ids, before.tracks
-    tracks, reach = motion.predicted(earlier, step)
-    if before is not None and not cut and any(before.kinds):
-        tracks[:, motion.TRACK_KIND] = [kinds.setdefault(kind, len(kinds) - 1) for kind in before.kinds]
-    sightings = sighted(detections, settings, kinds)
-    table = sightings.table
+        step = max(float(time - before.time), 0.0)
+        ids, tracks = before.ids, motion.predicted(before.tracks, step)
+        if any(before.kinds):
+            tracks[:, TRACK_KIND] = [kinds.setdefault(kind, len(kinds) - 1) for kind in before.kinds]
+    sightings, boxes, scores = sighted(detections, settings, kinds)
+    has_ids = any(found.ids is not None for found in detections.values()) and (sightings[:, ID] >= 0).any()
 
-    rows, columns, _ = touching(reach, table)
-    partner = partners(rows, columns, motion.fits(tracks, table, rows, columns), len(tracks), len(table))
-    user_ids = any(boxes.ids is not None for boxes in detections.values()) and (table[:, ID] >= 0).any()
-    if user_ids:
-        pair_by_id(partner, ids, table[:, ID])
-        next_id = max(next_id, BESIDE_USER_IDS, int(table[:, ID].max()) + 1)
-    tracks, came_from, shown_by = motion.corrected(tracks, table, partner, step, float(settings.patience))
+    def partners() -> Ints:
+        partner = matched(tracks, sightings, step)
+        if has_ids:
+            pair_by_id(partner, ids, sightings[:, ID])
+        return partner
+
+    partner = partners()
+    if motion.follow_camera(tracks, sightings, partner, step) > _SLIGHT_SHIFT:
+        partner = partners()
+    tracks, corners, shown_by, kept = motion.corrected(
+        tracks, sightings, partner, step, float(settings.patience)
+    )
     if len(tracks) > MOST_OBJECTS:
         raise TooLarge(f"{len(tracks):,} objects are in view at once; the limit is {MOST_OBJECTS:,}")
 
-    kept = int(np.count_nonzero(came_from >= 0))
-    fresh = len(tracks) - kept
-    ids = np.concatenate((ids[came_from[:kept]], np.arange(next_id, next_id + fresh)))
-    if user_ids:
-        given = table[shown_by[kept:], ID].astype(np.int64)
-        np.copyto(ids[kept:], given, where=given >= 0)
-    names = [*list(kinds)[1:], None]
+    if has_ids:
+        next_id = max(next_id, BESIDE_USER_IDS, int(sightings[:, ID].max()) + 1)
+    new_ids = np.arange(next_id, next_id + len(tracks) - len(kept))
+    if has_ids:
+        given = sightings[shown_by[len(kept) :], ID].astype(np.int64)
+        np.copyto(new_ids, given, where=given >= 0)
     return Objects(
-        ids=ids,
-        corners=motion.corners_of(tracks),
-        velocity=tracks[:, motion.RATE : motion.RATE + 2],
+        ids=np.concatenate((ids[kept], new_ids)),
+        corners=corners,
+        velocity=tracks[:, RATE : RATE + 2],
         seen=shown_by >= 0,
-        age=tracks[:, motion.AGE],
-        unseen=tracks[:, motion.UNSEEN],
-        kinds=tuple([names[int(kind)] for kind in tracks[:, motion.TRACK_KIND].tolist()])
-        if len(kinds) > 1
-        else (None,) * len(tracks),
-        matches=dict(zip(detections, sightings.boxes.take(shown_by, 1), strict=True)),
-        scores=dict(zip(detections, sightings.scores.take(shown_by, 1), strict=True)),
+        age=tracks[:, AGE],
+        unseen=tracks[:, UNSEEN],
+        kinds=_named(tracks[:, TRACK_KIND], kinds),
+        matches=dict(zip(detections, boxes.take(shown_by, 1), strict=True)),
+        scores=dict(zip(detections, scores.take(shown_by, 1), strict=True)),
         time=time,
         size=size,
-        sureness=tracks[:, motion.SURENESS],
+        sureness=tracks[:, SURENESS],
         tracks=tracks,
-        next_id=next_id + fresh,
+        next_id=next_id + len(new_ids),
     )
+
+
+def _named(numbers: Floats, kinds: Mapping[str | None, int]) -> tuple[str | None, ...]:
+    if len(kinds) == 1:
+        return (None,) * len(numbers)
+    names = {number: kind for kind, number in kinds.items()}
+    return tuple(map(names.__getitem__, numbers.tolist()))

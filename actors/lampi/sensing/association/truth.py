@@ -18,8 +18,7 @@ def are_true(objects: Objects, truth: Boxes) -> Ints:
     the label does not flicker between an object and its short-lived double.
     """
     rows, columns, overlaps = touching(objects.corners, truth.corners)
-    standing = objects.sureness * np.minimum(objects.age - objects.unseen + 0.1, 1) / (1 + objects.unseen)
-    gains = (overlaps + standing[rows]) * (overlaps >= TRUE_OVERLAP)
+    gains = (overlaps + objects.standing[rows]) * (overlaps >= TRUE_OVERLAP)
     return verdicts(partners(rows, columns, gains, len(objects), len(truth)), truth.scores)
 
 

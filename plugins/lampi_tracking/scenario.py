@@ -1,0 +1,11 @@
+"""The `tracking` scenario: whether each box that the detectors propose lies on a real object."""
+
+from pathlib import Path
+
+import lampi
+from lampi_tracking.crowd import crowd
+from lampi_vision.objects import covered, sureness
+
+tracking = lampi.Scenario(
+    Path(__file__).with_name("tracking.toml"), plugins=[covered, sureness], source=crowd
+)
