@@ -7,7 +7,7 @@ import scipy.special
 
 import lampi
 from lampi_vision.onnx.likelihood import likelihood
-from lampi_vision.onnx.model import Model
+from lampi_vision.onnx.model import Model, from_0_to_1
 from lampi_vision.onnx.pictures import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -75,7 +75,7 @@ class OnnxClassifier:
             scores = np.append(scores, 0 if self._logits else 1 - scores)
         if self._logits:
             scores = scipy.special.softmax(scores)
-        elif scores.min() < 0 or abs(scores.sum() - 1) > 0.02:
+        elif not from_0_to_1(scores) or abs(scores.sum() - 1) > 0.02:
             raise lampi.InputError("the model's outputs are not probabilities; should logits be true?")
         return likelihood(self._states, scores.tolist(), self._prior)
 
@@ -90,7 +90,7 @@ class OnnxClassifier:
 
 def _are_logits(trial: Array, given: bool | None) -> bool:
     """Numbers from 0 to 1 that do not sum to 1 could be either, and then the user must say."""
-    if trial.min() < 0 or trial.max() > 1:
+    if not from_0_to_1(trial):
         if given is False:
             raise lampi.InputError("logits: got false, but the model's outputs are not probabilities")
         return True

@@ -110,6 +110,11 @@ class Model:
         return list(network.forward(self.output_names))
 
 
+def from_0_to_1(values: Array) -> bool:
+    """With room for the rounding of a fast sigmoid, or of half precision."""
+    return not (abs(values - 0.5) > 0.501).any()
+
+
 def _agreed(setting: str, given: object, declared: Value) -> Value:
     if given is not None and given != declared:
         raise lampi.InputError(

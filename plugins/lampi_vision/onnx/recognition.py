@@ -13,7 +13,7 @@ from lampi_vision.onnx.layouts import (
     rows_of,
     scores_and_boxes,
 )
-from lampi_vision.onnx.model import Model
+from lampi_vision.onnx.model import Model, from_0_to_1
 from lampi_vision.onnx.pictures import Array
 
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
@@ -44,9 +44,8 @@ def classes_of(model: Model, layout: LayoutName, named: tuple[str, ...]) -> tupl
             "the ONNX model does not name its classes, so their numbers are taken to be COCO's ids"
         )
         return COCO_BY_ID
-    raise lampi.InputError(
-        f"classes: the model does not name its {f'{count} ' if count else ''}classes; list them in order"
-    )
+    counted = f"{count} classes" if count else "classes"
+    raise lampi.InputError(f"classes: the model does not name its {counted}; list them in order")
 
 
 def _evident_layout(model: Model) -> LayoutName | None:
@@ -58,19 +57,13 @@ def _evident_layout(model: Model) -> LayoutName | None:
     first, *others = model.trial
     if {name.removesuffix(":0") for name in model.output_names}.issuperset(TENSORFLOW_OUTPUTS):
         return "tensorflow"
-    if first.shape[1:] == (4,) and sorted((each.ndim, each.dtype.kind) for each in others[:2]) == [
-        (1, "f"),
-        (1, "i"),
-    ]:
+    list_types = sorted(each.dtype.kind for each in others[:2] if each.ndim == 1)
+    if first.shape[1:] == (4,) and list_types == ["f", "i"]:
         return "torchvision"
+    if first.ndim == 4 and (first.shape[1], first.shape[3]) == (1, 7):
+        raise _refusal(model, "is an SSD in Caffe's form, which cannot be read")
     if first.ndim > 3:
-        is_list = first.shape[1] == 1 and first.shape[-1] == 7
-        what = (
-            "is an SSD in Caffe's form"
-            if is_list
-            else "gives maps, as a segmentation model or a bare YOLO head does"
-        )
-        raise _refusal(model, f"{what}, which cannot be read")
+        raise _refusal(model, "gives maps and no boxes, as a segmentation model or a bare YOLO head does")
     if not _is_pair(model):
         return _layout_of_table(model, rows_of(first))
     scores, boxes = scores_and_boxes(model.trial)
@@ -83,11 +76,8 @@ def _evident_layout(model: Model) -> LayoutName | None:
 
 def _layout_of_table(model: Model, rows: Array) -> LayoutName | None:
     height, width = rows.shape
-    if (
-        height > width > 4
-        and _are_fractions(rows[:, :4])
-        and (model.is_ultralytics or width == 4 + len(COCO))
-    ):
+    has_queries = height > width > 4 and _are_fractions(rows[:, :4])
+    if has_queries and (model.is_ultralytics or width == 4 + len(COCO)):
         return "rtdetr"
     if model.is_ultralytics:
         return "corners" if width == 6 + _extra_columns(model) and height > width else None
@@ -132,7 +122,7 @@ def _class_count(model: Model, layout: LayoutName) -> int | None:
         raise _refusal(model, f"does not have the layout {layout}") from None
     count = None if isinstance(trial, Listed) else trial.by_class.shape[1] - extra
     scores = trial.scores if isinstance(trial, Listed) else trial.by_class[:, :count]
-    if (count is not None and count < 1) or ((scores < 0) | (scores > 1)).any():
+    if (count is not None and count < 1) or not from_0_to_1(scores):
         raise _refusal(
             model,
             f"has no scores from 0 to 1 where the layout {layout} has them; a pose, OBB or segmentation "
@@ -151,7 +141,7 @@ def _mask_count(model: Model) -> int:
 
 
 def _are_fractions(values: Array) -> bool:
-    return bool(values.any() and values.min() >= 0 and values.max() <= 1)
+    return bool(values.any()) and from_0_to_1(values)
 
 
 def _refusal(model: Model, problem: str) -> lampi.InputError:
