@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 import cv2
-from timing import duration, print_table, race
 
 import lampi
 from lampi_vision.onnx import OnnxDetector
+from timing import duration, print_table, race
 
 
 def main(path: Path, video: str) -> None:
