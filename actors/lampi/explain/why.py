@@ -75,7 +75,7 @@ def why_believed(
     meaning = statement(node, ranked[0])
     opening = f"{called(node) if meaning else introduced(node)} is {surely} {ranked[0]}"
     opening += f" ({percent(belief[ranked[0]])})" * bool(belief[ranked[1]]) + f": {meaning}" * bool(meaning)
-    if len(ranked) > 2:
+    if len(ranked) > 2 and belief[ranked[1]]:
         others = [f"{it} ({percent(belief[it])})" for it in states if it != ranked[0]]
         opening += f", ahead of {listed(others)}"
     missing = list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing))
