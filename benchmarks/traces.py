@@ -78,6 +78,7 @@ def answers(path):
         ("`lampi trace why`", ["trace", "why"], [], "Rule"),
         ("`lampi trace why --changed`", ["trace", "why"], ["--changed"], "Rule"),
         ("`lampi trace what-if`", ["trace", "what-if"], [], "Missing findings"),
+        ("`lampi trace numbers`", ["trace", "numbers"], [], "smallest change"),
         ("`lampi inspect`, to its first full screen", ["inspect"], [], "▲"),
     ):
         times = [in_terminal([*command, path, "--frame", frame, *options], until) for frame in frames]

@@ -2,6 +2,7 @@ import math
 import textwrap
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 from random_links import linked_network, sequence_of
@@ -11,6 +12,7 @@ import lampi
 from inference.enumeration import joint, marginal, random_evidence, random_network
 from lampi import Link, Node
 from lampi.explain import history, past
+from lampi.explain.weights import weigh
 
 
 def log_odds(belief, why):
@@ -155,3 +157,23 @@ def test_the_main_reasons_of_the_sample_fit_in_eight_lines():
             assert len(why.sentences[0]) <= 78
             assert sum(len(textwrap.wrap(it.sentence, 76)) for it in why.main_reasons) <= 7
             assert abs(total(why, "earlier")) < 0.3
+
+
+def test_a_node_that_starts_afresh_has_no_past(tmp_path):
+    with lampi.open_trace(
+        record_evidence(tmp_path / "t.db", zone(link=Link(5)), [{"Seen": 0.7}] * 3)
+    ) as trace:
+        last, nodes = trace[2], trace.model.nodes.values()
+        fresh = attrs.evolve(last, propagation=attrs.evolve(last.propagation, afresh=("Zone",)))
+        assert [len(history.earlier_frames(trace, it, nodes, 9)) for it in (last, fresh)] == [2, 0]
+        assert "carried" not in [it.kind for it in weigh(trace.layout, trace.slots, fresh).contributions]
+
+
+def test_more_of_the_same_is_told_with_its_stretch(tmp_path):
+    table = {"time": [0, 0.1, 0.2], "Seen": [0.1, 0.3, 0.2]}
+    lampi.Scenario(zone(link=Link(1e6))).run(table, trace=tmp_path / "t.db").finish()
+    with lampi.open_trace(tmp_path / "t.db") as trace:
+        assert trace.why(2).sentences[1] == (
+            "From 0 to 0.2 s the detector was 0.1 to 0.3 (now 0.2), a level seen 1.6 times as often when the "
+            "zone is empty (30% against 19%); 3 frames count 3.9 to 1."
+        )

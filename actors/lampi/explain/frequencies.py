@@ -71,12 +71,16 @@ class LoneFrame:
 
     def joints(self, findings: Mapping[str, Finding], subsets: Sequence[Sequence[str]]) -> list[Floats]:
         """For each subset of the findings, log P(subset, state) for every state of the node."""
-        if has_loops(self.part) or len(subsets) * len(self.part) > _MOST_MESSAGES:
-            return self._compiled_joints(findings, subsets)
-        terms = (TreeTerms(self.layout, {name: findings[name] for name in subset}) for subset in subsets)
-        return [each.joint(self.part) for each in terms]
+        cases = ({name: findings[name] for name in subset} for subset in subsets)
+        if has_loops(self.part):
+            from lampi.explain.looped import log_joints
 
-    def _compiled_joints(
+            return list(log_joints(self.layout.model.split, self.name, cases))
+        if len(subsets) * len(self.part) > _MOST_MESSAGES:
+            return self._side_by_side(findings, subsets)
+        return [TreeTerms(self.layout, case).joint(self.part) for case in cases]
+
+    def _side_by_side(
         self, findings: Mapping[str, Finding], subsets: Sequence[Sequence[str]]
     ) -> list[Floats]:
         from lampi.inference.factors import Factors  # these load numba, which small trees do without

@@ -117,11 +117,13 @@ def is_certain(log_ratio: float) -> bool:
 
 
 def factor(log_ratio: float) -> str:
-    """The ratio of the larger to the smaller, to two digits."""
+    """The ratio of the larger to the smaller, to two digits, or to the first that tells it from 1."""
     if abs(log_ratio) >= math.log(1e6):
         return "over a million"
     ratio = math.exp(abs(log_ratio))
-    return f"{ratio:.2f}" if ratio < 1.095 else f"{float(f'{ratio:.2g}'):,g}"
+    if ratio < 1.095:
+        return f"{1 + float(f'{ratio - 1:.1g}'):.6g}"
+    return f"{float(f'{ratio:.2g}'):,g}"
 
 
 def percent(probability: float) -> str:

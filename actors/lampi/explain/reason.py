@@ -1,6 +1,7 @@
 """One plain reason for a belief, and the sentence that tells it."""
 
-from collections.abc import Sequence
+import collections
+from collections.abc import Iterator, Sequence
 
 import attrs
 
@@ -8,6 +9,7 @@ from lampi.errors import listed
 from lampi.explain.phrases import being, factor, is_certain, percent, sentence
 from lampi.model.node import Node
 
+_ROUNDING = 1e-9
 _TOLD = {
     "prior": "Before any measurement, the odds are {odds}",
     "new prior": "The odds before any measurement moved by {odds}",
@@ -109,26 +111,30 @@ def during(times: Sequence[float]) -> str:
     return f"at {last} s" if first == last else f"from {first} to {last} s"
 
 
-def names_in(reasons: Sequence[Reason]) -> list[str]:
-    """What these reasons are about, the weightiest first."""
-    weights: dict[str, float] = {}
+def by_name(reasons: Sequence[Reason]) -> dict[str, float]:
+    """What these reasons are about, with the net weight of each, the weightiest first."""
+    weights: dict[str, float] = collections.defaultdict(float)
     for reason in reasons:
-        name = reason.name or _LABELS[reason.kind]
-        weights[name] = weights.get(name, 0) + abs(reason.log_odds)
-    return sorted(weights, key=lambda name: -weights[name])
+        weights[_name_of(reason)] += reason.log_odds
+    return dict(sorted(weights.items(), key=lambda it: -abs(it[1])))
+
+
+def _name_of(reason: Reason) -> str:
+    return reason.name or _LABELS[reason.kind]
 
 
 def times_in(reasons: Sequence[Reason]) -> list[float]:
     return [time for reason in reasons for time in reason.times or ()]
 
 
-def summed_up(reasons: Sequence[Reason]) -> Reason:
-    """One reason in place of several. It names their times if any lie in the past."""
-    names = names_in(reasons)
-    when = (
-        f" ({during(times_in(reasons)).removeprefix('from ')})"
-        if any(it.kind == "stretch" for it in reasons)
-        else ""
-    )
-    verb = "adds" if len(names) == 1 and not names[0].endswith(("odds", "measurements")) else "add"
-    return Reason("rest", "", sum(it.log_odds for it in reasons), "", f"{listed(names, 3)}{when} {verb}")
+def summed_up(reasons: Sequence[Reason]) -> Iterator[Reason]:
+    """One reason for each side, in place of all these. It names their times if any lie in the past."""
+    weights = by_name(reasons)
+    for sign in (1, -1):
+        names = [name for name, weight in weights.items() if weight * sign > _ROUNDING]
+        side = [it for it in reasons if _name_of(it) in names]
+        words = listed(names, 3)
+        if any(it.kind == "stretch" for it in side):
+            words += f" ({during(times_in(side)).removeprefix('from ')})"
+        is_one = len(names) == 1 and not names[0].endswith(("odds", "measurements"))
+        yield Reason("rest", "", sum(it.log_odds for it in side), "", f"{words} add{'s' * is_one}")

@@ -13,7 +13,7 @@ from lampi.explain.messages import believed_findings, has_past, log
 from lampi.explain.past import LONGEST_PAUSE, Past, Stretch, weigh_past
 from lampi.explain.phrases import called, introduced, observed, statement
 from lampi.explain.provenance import Provenance, provenance_of
-from lampi.explain.reason import Reason, during, names_in, times_in
+from lampi.explain.reason import Reason, by_name, during, times_in
 from lampi.explain.weights import less, odds, shares_in
 from lampi.model.witnesses import discounted_witnesses
 from lampi.results.layout import BeliefLayout
@@ -83,7 +83,7 @@ class Reasons:
 
     def _faded(self, name: str, weight: float) -> Reason:
         lost = [it for it in self.of_belief() if it.name and it.log_odds * weight < 0]
-        built = f", built on {listed(names_in(lost), 3)} {during(times_in(lost))}," if lost else ""
+        built = f", built on {listed(list(by_name(lost)), 3)} {during(times_in(lost))}," if lost else ""
         return Reason("faded", name, weight, measured=built)
 
     def _difference(self, then: "Reasons", new: list[Reason], old: list[Reason]) -> Reason:

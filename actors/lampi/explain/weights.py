@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -202,25 +202,24 @@ class _Weigher:
         return self.break_down(name, (first, second), depth, None)
 
     def _withdrawn(self, name: str, pair: Pair) -> _Terms:
-        from lampi.inference.temporal import propagate  # loads numba, which trees do without
+        from lampi.explain.looped import log_joints  # these load numba, which trees do without
+        from lampi.inference.temporal import propagate
 
-        result = self._result
+        model, result = self._layout.model, self._result
         findings = {} if result.propagation.impossible else result.findings
         posterior = odds(log(self._belief(name)), pair)
-
-        def weight(kept: Iterable[str], elapsed: float | None) -> float:
-            some = {node: findings[node] for node in kept}
-            beliefs = propagate(self._layout.model, some, elapsed, result.propagation).beliefs
-            return odds(log(beliefs[self._layout.spans[name]]), pair)
-
-        terms = (
-            [Contribution(PAST, "carried", less(posterior, weight(findings, None)))] if self._links else []
-        )
-        measured = (self._measurement(node.name) for node in self._part)
-        for given, measurement in {it.name: it for it in measured if it}.items():
-            rest = weight(findings.keys() - {given}, result.elapsed) if given in findings else posterior
-            terms.append(Contribution(given, "finding", less(posterior, rest), measurement))
-        return weight([], None), terms, posterior
+        measured = {it.name: it for node in self._part if (it := self._measurement(node.name))}
+        fewer = [{other: it for other, it in findings.items() if other != given} for given in measured]
+        prior, *lone = log_joints(model, name, [{}, findings] if self._links else [{}, *fewer])
+        terms, without = [], lone
+        if self._links:
+            terms.append(Contribution(PAST, "carried", less(posterior, odds(lone[0], pair))))
+            solved = (propagate(model, some, result.elapsed, result.propagation) for some in fewer)
+            without = [log(it.beliefs[self._layout.spans[name]]) for it in solved]
+        for (given, measurement), rest in zip(measured.items(), without, strict=True):
+            weight = less(posterior, odds(rest, pair)) if given in findings else 0.0
+            terms.append(Contribution(given, "finding", weight, measurement))
+        return odds(prior, pair), terms, posterior
 
     def _belief(self, name: str) -> Floats:
         return self._result.propagation.beliefs[self._layout.spans[name]]

@@ -172,8 +172,7 @@ def event_sentences(result: Result) -> list[str]:
 def _main(reasons: Sequence[Reason], tell: Callable[[Reason], Reason]) -> tuple[Reason, ...]:
     """As many of the weightiest as fit in a few lines, and then the others summed up for each side."""
     for count in range(min(sum(abs(it.log_odds) >= _SLIGHT for it in reasons), _LINES), -1, -1):
-        sides = ([it for it in reasons[count:] if it.log_odds * sign > _ROUNDING] for sign in (1, -1))
-        others = sorted((summed_up(side) for side in sides if side), key=lambda it: -abs(it.log_odds))
+        others = sorted(summed_up(reasons[count:]), key=lambda it: -abs(it.log_odds))
         main = (*reasons[:count], *(tell(it) for it in others if abs(it.log_odds) >= _SLIGHT))
         if count <= _LEAST_REASONS or sum(len(textwrap.wrap(it.sentence, _COLUMNS)) for it in main) <= _LINES:
             break

@@ -6,7 +6,8 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from lampi.explain.numbers import Entry, Numbers
+from lampi.explain.entries import Entry
+from lampi.explain.numbers import Numbers
 from lampi.results.wording import believed, chance
 from lampi.views.text import ADVICE, TROUBLE, text
 from lampi.views.whatif import section
