@@ -49,12 +49,11 @@ def called(node: Node) -> str:
 
 
 def introduced(node: Node) -> str:
-    """What it is called, with any other description in brackets."""
-    return (
-        called(node)
-        if _is_name(node) or not gist(node) or ":" in gist(node)
-        else f"{called(node)} ({gist(node)})"
-    )
+    """What it is called, with any other description in brackets. One that holds the name is enough."""
+    if _is_name(node) or not gist(node) or ":" in gist(node):
+        return called(node)
+    is_enough = gist(node).startswith("the ") and called(node) in gist(node).split() and "," not in gist(node)
+    return gist(node) if is_enough and node.bins else f"{called(node)} ({gist(node)})"
 
 
 def statement(node: Node, state: str) -> str | None:

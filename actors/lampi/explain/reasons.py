@@ -167,7 +167,7 @@ class Reasons:
             name,
             weight,
             called(node),
-            stated or f"{introduced(node)} {words}",
+            stated or f"{called(node) if words.startswith('found') else introduced(node)} {words}",
             is_level=bool(node.bins) and words.startswith("was") and "found" not in words,
             frames=tuple(it.frame for it in frames),
             times=(frames[0].time, frames[-1].time),
