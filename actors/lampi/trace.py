@@ -1,7 +1,7 @@
 """A trace, and every question that it can be asked."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import attrs
 
@@ -9,10 +9,11 @@ from lampi.errors import InputError
 from lampi.explain import hindsight
 from lampi.explain.conflict import CONFLICT, overall_conflict
 from lampi.explain.diff import compare
-from lampi.explain.episodes import Episode, episodes
+from lampi.explain.episodes import Episode
 from lampi.explain.event_story import event_at, told
 from lampi.explain.messages import RecordedMessage, sent_messages
 from lampi.explain.numbers import USUAL_COUNT, numbers
+from lampi.explain.object_episodes import episodes_of
 from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
@@ -22,8 +23,12 @@ from lampi.files import StrPath
 from lampi.results.advice import changes_in
 from lampi.results.events import Change
 from lampi.results.result import Result
+from lampi.store.object_view import ObjectReader
 from lampi.store.reader import TraceReader
 from lampi.views.printable import PrintableDifference, PrintableNumbers, PrintableSensitivity, PrintableWhy
+
+if TYPE_CHECKING:
+    from lampi.runs.scenario import Scenario
 
 
 class Trace(TraceReader):
@@ -31,6 +36,16 @@ class Trace(TraceReader):
 
     Wherever `node` may be left out, it is the network's subject.
     """
+
+    def object(self, object_id: int) -> "Trace":
+        """The trace of one tracked object, which answers every question about that object."""
+        return _ObjectTrace(self.whole, object_id)
+
+    def _past_of(self, result: Result, node: str | None) -> TraceReader:
+        """Where the frames before this one are to be found, since each object has a past of its own."""
+        if not result.crowd or self.layout.resolve(node) not in self.layout.of_each:
+            return self.whole
+        return self.object(result.crowd.best_id) if self.object_id is None else self
 
     def messages(self, frame: int, node: str | None = None) -> list[RecordedMessage]:
         """The messages of a frame in logical time; with `node`, only those to, from or about it."""
@@ -56,7 +71,9 @@ class Trace(TraceReader):
         result = self[frame]
         breakdown = weigh(self.layout, self.slots, result, node, state, against, depth)
         chosen = (state, against) != (None, None)
-        return PrintableWhy.of(why_believed(self.layout, self, result, breakdown, chosen))
+        return PrintableWhy.of(
+            why_believed(self.layout, self._past_of(result, node), result, breakdown, chosen)
+        )
 
     def why_changed(
         self,
@@ -72,6 +89,10 @@ class Trace(TraceReader):
 
         `since` names another frame to compare with, or another run, whose frame of the same number is taken.
         """
+        if (own := self._past_of(self[frame], node)).object_id != self.object_id and isinstance(own, Trace):
+            if isinstance(since, Trace):
+                since = cast(Trace, since._past_of(since[frame], node))
+            return own.why_changed(frame, node, state, against, since=since, depth=depth)
         if isinstance(since, Trace):
             other, then, names = since, frame, (str(since.path), str(self.path))
         elif (number := self.neighbour(frame, backwards=True) if since is None else since) is not None:
@@ -96,7 +117,7 @@ class Trace(TraceReader):
 
     def changes(self) -> Iterator[Change]:
         """The start and the end of each event, as the run's events file has them."""
-        return changes_in(self.model, self, finished=self.summary is not None)
+        return changes_in(self.model, self, finished=self.is_finished)
 
     def what_if(self, frame: int, evidence: Mapping[str, Any]) -> Result:
         """The result that the frame would have with these states, numbers or likelihoods.
@@ -111,7 +132,9 @@ class Trace(TraceReader):
 
     def numbers(self, frame: int, node: str | None = None, *, count: int = USUAL_COUNT) -> PrintableNumbers:
         """The table entries that a belief is most sensitive to, and the smallest change that flips it."""
-        return PrintableNumbers.of(numbers(self.layout, self, self[frame], node, count))
+        return PrintableNumbers.of(
+            numbers(self.layout, self._past_of(self[frame], node), self[frame], node, count)
+        )
 
     def in_conflict(self, frame: int) -> bool:
         """Whether the frame's findings are much less probable together than if they were independent."""
@@ -120,9 +143,25 @@ class Trace(TraceReader):
     def _editable(self, frame: int) -> EditableFrame:
         return EditableFrame(self.layout, self[frame], self.standing_before(frame))
 
-    def diff(self, other: "Trace", node: str | None = None, frame: int | None = None) -> PrintableDifference:
-        """The set-up, decisions, beliefs and features that differ in another run of the same source."""
+    def diff(
+        self,
+        other: "Trace",
+        node: str | None = None,
+        frame: int | None = None,
+        *,
+        labels: Any = None,
+        scenario: "Scenario | None" = None,
+    ) -> PrintableDifference:
+        """The set-up, decisions, beliefs and features that differ in another run of the same source.
+
+        With `labels`, it also says which frames the other run mended and which it broke. `scenario` is needed
+        only if it alone knows what their columns mean.
+        """
         difference = PrintableDifference.of(compare(self, other, node, frame))
+        if labels is not None:
+            from lampi.experiments.mending import mending  # loads the plugins' machinery
+
+            difference = attrs.evolve(difference, mending=mending(self, other, labels, node, scenario))
         name = other.layout.resolve(node)
         ours, theirs = self.layout.nodes.get(name), other.layout.nodes[name]
         if frame is None or not difference.beliefs or ours is None or ours.states != theirs.states:
@@ -131,7 +170,7 @@ class Trace(TraceReader):
 
     def episodes(self, node: str | None = None) -> Iterator[Episode]:
         """Stretches of frames with one interpretation or, given a `node`, with one most believed state."""
-        return episodes(self.layout, self, node)
+        return episodes_of(self, self, node)
 
     def smoothed(self) -> Iterator[Result]:
         """Each result, with beliefs and advice that use the later frames as well as the earlier ones."""
@@ -146,7 +185,13 @@ class Trace(TraceReader):
         export(self, path, **options)
 
     def __repr__(self) -> str:
-        return f"<lampi trace {str(self.path)!r}>"
+        return (
+            f"<lampi trace {str(self.path)!r}{f', object {self.object_id}' * (self.object_id is not None)}>"
+        )
+
+
+class _ObjectTrace(ObjectReader, Trace):
+    pass
 
 
 def open_trace(path: StrPath) -> Trace:

@@ -17,7 +17,7 @@ Sources = Annotated[
     list[str] | None,
     Option(
         "--source",
-        help="A video, folder, image, camera, stream or table; may be repeated. Default: the scenario's own.",
+        help="A video, folder, image, camera, stream, table, file of boxes or trace; may be repeated.",
     ),
 ]
 MoreSources = Annotated[

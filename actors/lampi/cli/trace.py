@@ -1,15 +1,17 @@
 """`lampi trace`."""
 
+import contextlib
 import io
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from lampi.cli.options import Overwrite
+from lampi.cli.options import Overwrite, open_scenario
 from lampi.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +27,9 @@ TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace file.")]
 FrameNumber = Annotated[int | None, Option("--frame", help="Counted from 0. Default: the last.")]
 NodeName = Annotated[str | None, Option("--node", help="Default: the network's subject.")]
 Bars = Annotated[bool, Option("--bars", help="Add the weight of each message, in log-odds.")]
+ObjectId = Annotated[
+    int | None, Option("--object", min=0, metavar="ID", help="Ask about this tracked object.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FullSize = Annotated[
     str | None, Option("--source", help="The run's video or folder, for full-size pictures.")
@@ -36,12 +41,13 @@ def show(
     path: TraceFile,
     frame: Annotated[int | None, Option(help="Show this frame, not the whole run.")] = None,
     node: NodeName = None,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """Summarise a run, or show one frame's beliefs, findings and values."""
     from lampi.views.overview import frame_record, frame_view, run_record, run_view
 
-    with _open(path) as opened:
+    with _open(path, object_id) as opened:
         name = opened.layout.resolve(node)
         if frame is None:
             _print(run_record(opened) if as_json else run_view(opened, name), as_json)
@@ -63,12 +69,13 @@ def why(
     event: Annotated[bool, Option("--event", help="Explain the event that holds the frame.")] = False,
     bars: Bars = False,
     depth: Annotated[int, Option(min=1, help="How many levels of the network the bars explain.")] = 4,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """Explain a belief, a change in it or an event, down to the measured values."""
     from lampi.views.why import WhyView
 
-    with _open(path) as opened:
+    with _open(path, object_id) as opened:
         frame = _or_last(opened, frame)
         if event and (node or state or against or changed or since is not None):
             raise InputError("--event chooses its own node and state, so it takes only --frame and --depth")
@@ -95,13 +102,14 @@ def what_if(
     ] = None,
     frame: FrameNumber = None,
     node: Annotated[str | None, Option(help="Take this node's most believed state as the decision.")] = None,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """Try other findings. With none, show what would flip the decision, conflicts and what to measure."""
     from lampi.cli.query import read_case
     from lampi.views.whatif import outcome_view
 
-    with _open(path) as opened:
+    with _open(path, object_id) as opened:
         frame = _or_last(opened, frame)
         if evidence := read_case(opened.model, findings or []) | dict.fromkeys(without or ()):
             outcome = opened.what_if(frame, evidence)
@@ -116,10 +124,11 @@ def numbers(
     frame: FrameNumber = None,
     node: NodeName = None,
     count: Annotated[int, Option(min=1, help="How many entries to list.")] = 8,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """List the table entries that a belief depends on most, and the smallest change that flips it."""
-    with _open(path) as opened:
+    with _open(path, object_id) as opened:
         _print(opened.numbers(_or_last(opened, frame), node, count=count), as_json)
 
 
@@ -128,12 +137,13 @@ def messages(
     path: TraceFile,
     frame: FrameNumber = None,
     node: Annotated[str | None, Option(help="Only those to, from or about this node.")] = None,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """List the λ and π messages of one frame, in logical time."""
     from lampi.views.messages import message_table
 
-    with _open(path) as opened:
+    with _open(path, object_id) as opened:
         sent = opened.messages(_or_last(opened, frame), node)
         _print(sent if as_json else message_table(sent, opened.layout), as_json)
 
@@ -144,14 +154,22 @@ def diff(
     other: Annotated[Path, Argument(help="Another run of the same source.")],
     frame: Annotated[int | None, Option(help="Explain this frame's difference.")] = None,
     node: Annotated[str | None, Option(help="Compare only this node's belief.")] = None,
+    labels: Annotated[
+        Path | None, Option(help="Say which of these frames were mended, and which broken.")
+    ] = None,
+    scenario: Annotated[
+        str | None, Option(help="The scenario that knows what the labels' columns mean.")
+    ] = None,
     bars: Bars = False,
+    object_id: ObjectId = None,
     as_json: Json = False,
 ) -> None:
     """Compare two runs: their set-up, and the frames, beliefs and features that differ."""
     from lampi.views.why import WhyView
 
-    with _open(path) as first, _open(other) as second:
-        difference = first.diff(second, node, frame)
+    with _open(path, object_id) as first, _open(other, object_id) as second:
+        reader = open_scenario(scenario) if scenario else None
+        difference = first.diff(second, node, frame, labels=labels, scenario=reader)
         _print(difference, as_json)
         if difference.why and not as_json:
             _print("")
@@ -176,6 +194,7 @@ def export(
     most_probable: Annotated[
         bool, Option("--most-probable", help="Add the most probable sequence of states.")
     ] = False,
+    object_id: ObjectId = None,
     source: FullSize = None,
     overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines in place of CSV.")] = False,
@@ -190,7 +209,10 @@ def export(
         # A table in a pipe is the same as in a file.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     quiet = output is None or not sys.stderr.isatty()
-    with _open(path) as opened, Progress(console=Console(stderr=True), transient=True, disable=quiet) as bar:
+    with (
+        _open(path, object_id) as opened,
+        Progress(console=Console(stderr=True), transient=True, disable=quiet) as bar,
+    ):
         opened.export(
             output,
             frame=frame,
@@ -216,10 +238,12 @@ def full_size(source: str | None, opened: "Trace") -> "Pictures | None":
     return SourcePictures(source, opened)
 
 
-def _open(path: Path) -> "Trace":
+@contextlib.contextmanager
+def _open(path: Path, object_id: int | None) -> Iterator["Trace"]:
     from lampi.trace import open_trace
 
-    return open_trace(path)
+    with open_trace(path) as whole:
+        yield whole if object_id is None else whole.object(object_id)
 
 
 def _or_last(opened: "Trace", frame: int | None) -> int:

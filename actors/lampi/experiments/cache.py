@@ -93,7 +93,7 @@ def reading_in(options: Mapping[str, Any]) -> Reading:
 
 
 def _file(scenario: Scenario, source: Path | None, options: Mapping[str, Any]) -> Path | None:
-    fingerprint = scenario.fingerprint()
+    fingerprint = scenario.for_source(source).fingerprint()
     boxes = reading_digest(reading_in(options))
     key = hashlib.sha256(
         repr((fingerprint, source and source.resolve(), sorted(options.items()), boxes)).encode()

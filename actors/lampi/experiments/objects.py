@@ -27,6 +27,7 @@ from lampi.sensing.association.truth import are_true
 from lampi.sensing.boxes import score_range
 from lampi.sensing.object_values import ObjectValues
 from lampi.sensing.sensor import Measurement, Sensor
+from lampi.sources.recorded import row_of
 
 
 def are_tracked(frames: Iterable[Measurement]) -> bool:
@@ -110,7 +111,7 @@ def counts_in(model: Model, frames: Sequence[Measurement], data: Dataset) -> lis
 
 def can_follow_anew(scenario: Scenario, frames: Iterable[Measurement]) -> bool:
     """Whether the objects' features follow from the recorded boxes and values alone."""
-    needs_more = any(it.signature.frame or it.signature.inputs for it in scenario.wiring.over_objects)
+    needs_more = not all(plugin.needs_no_picture for plugin in scenario.wiring.over_objects)
     return not needs_more and all(
         it.objects is None or isinstance(it.candidates, ObjectValues) for it in frames
     )
@@ -124,8 +125,8 @@ def followed_anew(scenario: Scenario, clip: Clip) -> Clip:
         return clip
     model = as_in_a_run(scenario, kept)
     rows = (
-        frame.candidates.as_row(
-            scenario.wiring.choosers, frame.frame, frame.time, frame.source, frame.elapsed is None
+        row_of(
+            frame.candidates, wiring.choosers, index=frame.frame, time=frame.time, cut=frame.elapsed is None
         )
         for frame in kept
         if isinstance(frame.candidates, ObjectValues)

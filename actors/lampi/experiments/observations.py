@@ -27,6 +27,7 @@ from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.folders import sources_in
 from lampi.sources.opening import has_truth
+from lampi.store.reader import TraceReader
 from lampi.tables.cases import Cases
 from lampi.tables.grouping import grouping_names
 
@@ -164,7 +165,10 @@ def observe(
     if not isinstance(scenario, Scenario):
         raise InputError(f"frames are measured by a lampi.Scenario, got {scenario!r:.60}")
     notes: list[str] = []
-    paths = sources_in(_paths(source), notes.append)
+    paths = sources_in(_paths(source.path if isinstance(source, TraceReader) else source), notes.append)
+    scenario = scenario.for_source(paths[0] if paths else None)
+    if scenario.recorded and scenario.recorded.is_table:
+        raise InputError(f"{paths[0]} is of a run on a table; give that table as the cases")
     tables = _paths(labels) or ([] if labels is None else [labels])
     files = [LabelFile(table, scenario) for table in tables]
     options = {name: value for name, value in options.items() if value is not None}

@@ -2,6 +2,8 @@
 
 from typing import Any, Unpack
 
+import attrs
+
 from lampi.errors import InputError
 from lampi.learning.dataset import Dataset, Timing
 from lampi.model.model import Model
@@ -29,7 +31,9 @@ def has_objects(data: Any) -> bool:
 
 def scenario_of(network: Any, data: Any) -> Any:
     """The scenario that is given, or else that of the observations, with the network that is given."""
-    return data.scenario.with_network(network) if isinstance(network, Network) else network
+    if isinstance(network, Network):
+        return data.scenario.with_network(network)
+    return attrs.evolve(network, recorded=data.scenario.recorded) if data.scenario.recorded else network
 
 
 def for_detectors(network: Any, data: Any) -> Any:
@@ -56,6 +60,5 @@ def dataset(network: Any, data: Any, model: Model | None = None, **timing: Unpac
         return Dataset.of_table(data, model, **timing)
     for name in (name for name, value in timing.items() if value):
         raise InputError(f"`{name}` is for a table of cases; observed frames know their own times")
-    scenario = data.scenario if isinstance(network, Network) else network
-    found: Dataset = data.dataset(scenario.with_network(Network.of(model)))
+    found: Dataset = data.dataset(scenario_of(network, data).with_network(Network.of(model)))
     return found

@@ -44,6 +44,7 @@ def tried_rules(model: Model, result: Result) -> list[TriedRule]:
     return [
         TriedRule(at + 1, rule.interpretation, rule.advice, checked(rule, result), _timing(rule, at, result))
         for at, rule in enumerate(model.rules[: None if result.rule is None else result.rule + 1])
+        if rule.each or result.object is None
     ]
 
 
@@ -62,7 +63,10 @@ def _check(test: Condition, result: Result) -> Check:
 
 
 def _timing(rule: Rule, position: int, result: Result) -> str:
-    if not (spell := result.standing and result.standing.spells.get(position)):
+    standing = result.standing
+    if standing and rule.each and result.crowd and result.object is None:
+        standing = standing.of_object(result.crowd.best_id)
+    if not (spell := standing and standing.spells.get(position)):
         return ""
     if spell.lapsed and spell.in_force:
         return (

@@ -55,6 +55,20 @@ class Disagreement:
 
 
 @attrs.frozen
+class Mending:
+    """How two runs fare against labels. A frame is right if the labelled state is the most believed."""
+
+    node: str
+    labelled: int
+    right: tuple[int, int]
+    """How many of the labelled frames each run has right."""
+    mended: tuple[int, ...]
+    """The frames that only the second run has right."""
+    broken: tuple[int, ...]
+    """The frames that only the first run has right."""
+
+
+@attrs.frozen
 class Difference:
     """Two traces compared frame by frame."""
 
@@ -71,12 +85,16 @@ class Difference:
     worst_frames: tuple[int, ...]
     """The frames on which the beliefs differ most."""
     node: str | None
+    objects: tuple[Gap, ...] = ()
+    """By object, how the belief that it is real differs, or its decision. One that a run lacks is missing."""
+    mending: Mending | None = None
+    """If labels were given, the frames that were put right and those that were made wrong."""
     why: Why | None = None
     """When a single frame is compared, the causes of the difference in the belief."""
 
     @property
     def same(self) -> bool:
-        return not (self.decisions or self.beliefs or self.features or any(self.unmatched))
+        return not (self.decisions or self.beliefs or self.features or self.objects or any(self.unmatched))
 
 
 def compare(
@@ -86,10 +104,11 @@ def compare(
     watched = _common_states(first, second, node)
     beliefs: dict[str, Gap] = {}
     features: dict[str, Gap] = {}
+    objects: dict[int, Gap] = {}
     decisions: list[Disagreement] = []
     worst: list[tuple[float, int]] = []
     count, previous = 0, -1
-    for one, other in _paired(first, second) if frame is None else [(first[frame], second[frame])]:
+    for one, other in paired(first, second) if frame is None else [(first[frame], second[frame])]:
         count += 1
         widest = 0.0
         for label, here, there in watched:
@@ -101,6 +120,8 @@ def compare(
             worst = heapq.nlargest(_WORST_FRAMES, [*worst, (widest, -one.frame)])
         for name, size, old, new in _unequal(_inputs(first.layout, one), _inputs(second.layout, other)):
             features.setdefault(name, Gap(name)).add(one.frame, size, old, new)
+        for who, size, old, new in _unequal_objects(one, other):
+            objects.setdefault(who, Gap(f"object {who}")).add(one.frame, size, old, new)
         said = decision(one.interpretation, one.advice), decision(other.interpretation, other.advice)
         if decisions and (decisions[-1].end, decisions[-1].first, decisions[-1].second) == (previous, *said):
             decisions[-1].end, decisions[-1].frames = one.frame, decisions[-1].frames + 1
@@ -123,6 +144,7 @@ def compare(
         features=tuple(sorted(features.values(), key=lambda gap: -gap.frames)),
         worst_frames=tuple(-negated for _, negated in worst),
         node=node,
+        objects=tuple(sorted(objects.values(), key=lambda gap: -gap.largest)),
     )
 
 
@@ -145,7 +167,7 @@ def _common_states(first: TraceReader, second: TraceReader, node: str | None) ->
     return common
 
 
-def _paired(first: TraceReader, second: TraceReader) -> Iterator[tuple[Result, Result]]:
+def paired(first: TraceReader, second: TraceReader) -> Iterator[tuple[Result, Result]]:
     others = iter(second)
     other = next(others, None)
     for one in first:
@@ -171,6 +193,24 @@ def _unequal(first: Values, second: Values) -> Iterator[tuple[str, float, Any, A
                 yield name, abs(new - old), old, new
         elif old != new:
             yield name, 0.0, old, new
+
+
+def _unequal_objects(first: Result, second: Result) -> Iterator[tuple[int, float, Any, Any]]:
+    ours, theirs = (
+        {it.id: it for it in result.objects if result.object is None} for result in (first, second)
+    )
+    for who in ours | theirs:
+        old, new = ours.get(who), theirs.get(who)
+        if not (old and new):
+            either = old or new
+            assert either
+            yield who, either.belief, old.belief if old else _ABSENT, new.belief if new else _ABSENT
+        elif abs(old.belief - new.belief) > _ROUNDING:
+            yield who, abs(old.belief - new.belief), old.belief, new.belief
+        elif (old.interpretation, old.advice) != (new.interpretation, new.advice):
+            yield who, 0.0, decision(old.interpretation, old.advice), decision(new.interpretation, new.advice)
+        elif old.beliefs != new.beliefs or old.box != new.box:
+            yield who, 0.0, old.belief, new.belief
 
 
 def _header_changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
@@ -210,3 +250,5 @@ def _network_changes(first: Model, second: Model) -> Iterator[str]:
             yield f"{what}: {listed(names, 8)}"
     if first.rules != second.rules:
         yield "the rules differ"
+    if first.tracking != second.tracking:
+        yield "the settings of association differ"

@@ -32,7 +32,9 @@ def event_at(trace: TraceReader, frame: int) -> EventStory:
         if story.end is None or story.end.frame > frame:
             break
     if found is None or (found.end and found.end.frame < frame):
-        raise InputError(f"frame {frame} is in no event; `lampi trace export --events` lists them")
+        whose = "" if trace.object_id is None else f" of object {trace.object_id}"
+        whose = " of the scene; for an object's, add --object" if trace.model.objects and not whose else whose
+        raise InputError(f"frame {frame} is in no event{whose}; `lampi trace export --events` lists them")
     return found
 
 
@@ -43,14 +45,15 @@ def _events_from(trace: TraceReader, frame: int) -> Iterator[EventStory]:
     standing, story = trace.standing_before(first), None
     for result in in_turn(trace.model, trace.results(first), standing):
         standing = result.standing
-        for change in result.changes:
+        for change in (it for it in result.changes if it.object == trace.object_id):
             if change.event == "start":
                 story = EventStory(change, result.frame)
             elif story:
                 yield attrs.evolve(story, end=change)
                 story = None
     if story:
-        yield attrs.evolve(story, end=closing(trace.model.rules, standing)[0] if trace.summary else None)
+        ends = closing(trace.model.rules, standing, trace.object_id)
+        yield attrs.evolve(story, end=ends[-1] if trace.is_finished else None)
 
 
 def told(trace: TraceReader, story: EventStory) -> Iterator[str]:
@@ -86,9 +89,10 @@ def _gaps(trace: TraceReader, story: EventStory) -> list[float]:
 
 def _ending(trace: TraceReader, rule: Rule, end: Change) -> str:
     if end.cut_short:
-        return "the recording did"
+        is_last = end.object is None or end.frame == trace.whole.span[-1]
+        return "the recording did" if is_last else "the object was lost"
     if failed := [check.in_words() for check in checked(rule, trace[end.frame]) if not check.holds]:
         return listed(failed) + (
             f", and that gap was not closed within {rule.linger:g} s" if rule.linger else ""
         )
-    return "an earlier rule began to hold"
+    return "an earlier rule began to hold" if trace[end.frame].rule is not None else "the object was lost"

@@ -7,12 +7,19 @@ import numpy as np
 
 from lampi.model.node import Finding
 from lampi.results.advice import believing, in_turn
+from lampi.results.lanes import of_object
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 
 
 def smoothed(trace: TraceReader) -> Iterator[Result]:
-    from lampi.inference import temporal  # loads numba
+    from lampi.explain.object_hindsight import Hindsight  # these load numba
+    from lampi.inference import temporal
+
+    if trace.model.objects:
+        results, who = Hindsight(trace.whole).smoothed(), trace.object_id
+        yield from results if who is None else filter(None, (of_object(result, who) for result in results))
+        return
 
     sequence, _ = temporal.solved(trace.model, *temporal.as_table(trace.model, _evidence(trace)))
     beliefs = sequence.beliefs(list(trace.layout.nodes), smoothed=True)
@@ -25,7 +32,11 @@ def smoothed(trace: TraceReader) -> Iterator[Result]:
 
 
 def most_probable_sequence(trace: TraceReader) -> dict[int, Mapping[str, str]]:
-    from lampi.inference import temporal  # loads numba
+    from lampi.explain.object_hindsight import Hindsight  # these load numba
+    from lampi.inference import temporal
+
+    if trace.model.objects:
+        return Hindsight(trace.whole).most_probable_sequence(trace.object_id)
 
     sequence, _ = temporal.solved(
         trace.model, *temporal.as_table(trace.model, _evidence(trace)), maximise=True

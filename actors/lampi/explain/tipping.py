@@ -56,7 +56,7 @@ def boundaries(layout: BeliefLayout, result: Result, node: str | None) -> list[B
 
 def _thresholds(layout: BeliefLayout, result: Result) -> Iterator[Boundary]:
     """Those whose crossing makes another rule the first that holds. `after` and `linger` only delay that."""
-    rules = layout.model.rules
+    rules = [rule for rule in layout.model.rules if rule.each or result.object is None]
 
     def decided(node: str, state: str, belief: float) -> str:
         was = result.beliefs[node]

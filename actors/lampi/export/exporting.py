@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi.errors import InputError, unknown
-from lampi.explain.episodes import Episode, episodes
+from lampi.explain.episodes import Episode
 from lampi.explain.hindsight import smoothed
+from lampi.explain.object_episodes import episodes_of
 from lampi.export.table import frame_records, print_table, write_table
 from lampi.files import Inputs, Kind, StrPath, check_output, is_stream, replacing
 from lampi.results.file import RESULTS, SEPARATORS, records_kind
@@ -25,7 +26,7 @@ Pictures = Callable[[Result], NDArray[np.uint8]]
 
 _TABLES = (*SEPARATORS, ".jsonl")
 _PLOTS = (".png", ".svg", ".pdf")
-_EVENTS = records_kind("table of events", ",".join(attrs.fields_dict(Episode)))
+_EVENTS = records_kind("table of events", ",".join(attrs.fields_dict(Episode)) + "(,object)?")
 _PLOT, _PICTURE, _VIDEO = map(Kind.marked, ["plot", "exported picture", "exported video"])
 
 
@@ -70,7 +71,7 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
     if path is None or suffix in _TABLES:
         extras = options.get("most_probable", False), options.get("features", False)
         records = (
-            map(jsonable, episodes(trace.layout, results, node))
+            map(jsonable, episodes_of(trace, results, node))
             if options.get("events")
             else frame_records(trace, results, node, *extras)
         )

@@ -50,6 +50,11 @@ class Feature:
         """The fields that lead from the plugin's output to the value."""
         return tuple(self.path.split(".")[1:])
 
+    def wholes(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Each shorter path that it may be a field of, the longest first, with the steps from there."""
+        for length in reversed(range(len(self.steps))):
+            yield ".".join([self.plugin, *self.steps[:length]]), self.steps[length:]
+
     @property
     def is_count(self) -> bool:
         """Whether it has the form of a count of objects, as `objects.any(Standing.yes)` does."""

@@ -115,7 +115,7 @@ def judged(model: Model, result: Result, past: Standing | None) -> Result:
     if who is None and result.crowd:
         objects, more = _decide_objects(rules, result, result.crowd, past, now)
         standing, changes = standing._replace(objects=objects), changes + more
-        best = objects.get(result.crowd.values.ids[result.crowd.best])
+        best = objects.get(result.crowd.best_id)
         position = min((at for at in (position, best and best.rule) if at is not None), default=None)
     return attrs.evolve(result, **said_by(rules, position), changes=ended + changes, standing=standing)
 

@@ -56,6 +56,10 @@ class Crowd:
             return self.listed[best_candidates(beliefs, log_evidence, np.zeros(len(beliefs), int)).item()]
         return self.listed[beliefs.argmax()]
 
+    @property
+    def best_id(self) -> int:
+        return self.values.ids[self.best]
+
     def holds(self, rule: Rule) -> list[bool]:
         """Whether a rule's conditions hold in each lane. They never do of an object that has ended."""
         holding = self.is_listed.copy()

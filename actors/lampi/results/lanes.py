@@ -31,7 +31,7 @@ def lane_fields(crowd: Crowd, lane: int) -> dict[str, Any]:
 def of_object(result: Result, object_id: int) -> Result | None:
     """The frame as it is for one object, or None if association has no such object in it."""
     crowd = result.crowd
-    if crowd is None or object_id not in crowd.values.ids[:-1]:
+    if crowd is None or object_id not in crowd.values.ids:
         return None
     lane, model = crowd.values.ids.index(object_id), crowd.layout.model
     fields, events = lane_fields(crowd, lane), [it for it in result.events if it.kind not in _OF_ONE_LANE]

@@ -48,10 +48,15 @@ class BeliefLayout:
         )
 
     @functools.cached_property
+    def of_each(self) -> tuple[str, ...]:
+        """The nodes that stand for each object."""
+        return tuple(
+            node for node in self.nodes if self._leaf_of_copy.get(node, node) in self.model.each_object
+        )
+
+    @functools.cached_property
     def reported_of_each(self) -> tuple[str, ...]:
-        """The reported nodes that stand for each object."""
-        own = self.model.each_object
-        return tuple(node for node in self.reported if self._leaf_of_copy.get(node, node) in own)
+        return tuple(node for node in self.reported if node in self.of_each)
 
     @functools.cached_property
     def existence(self) -> int:

@@ -1,6 +1,6 @@
 """Everything that is known about one frame: what a run yields and a trace stores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -42,6 +42,8 @@ class Result:
     """The starts and ends of the rules' events that became known in this frame."""
     standing: Standing | None = attrs.field(default=None, repr=False)
     """What the rules remember for the next frame. Traces of version 1 do not have it."""
+    candidates: Sequence[Values] = attrs.field(default=(), repr=False)
+    """The values of every candidate, if there were several and they were not tracked."""
     crowd: Crowd | None = attrs.field(default=None, repr=False)
     """All that is known of the objects, if the run tracks them. The other fields are about the best one."""
     object: int | None = attrs.field(default=None, repr=False)

@@ -2,13 +2,16 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lampi.sensing.registry import version_of
-from lampi.sensing.wiring import Wiring
-from lampi.store.privacy import FOLDER, is_folder
+from lampi.errors import InputError, unknown
+from lampi.sensing.plugin import AnyPlugin
+from lampi.sensing.recorded import Recorded
+from lampi.sensing.registry import find_plugin, version_of
+from lampi.sensing.wiring import Settings, Wiring
+from lampi.store.privacy import FOLDER, is_folder, private_json
 
 
 def described_plugins(wiring: Wiring) -> list[dict[str, Any]]:
@@ -16,6 +19,23 @@ def described_plugins(wiring: Wiring) -> list[dict[str, Any]]:
         {"name": plugin.name, "version": version_of(plugin.__module__), "settings": _plain(plugin.settings)}
         for plugin in wiring.plugins.values()
     ]
+
+
+def refuse_other_settings(
+    given: Iterable[AnyPlugin], settings: Settings, wiring: Wiring, recorded: Recorded
+) -> None:
+    """A setting cannot change what an extractor has already measured."""
+    known = {plugin.name: plugin for plugin in given}
+    for name in settings.keys() - wiring.plugins.keys():
+        if name not in recorded.settings:
+            raise unknown("plugin", name, [*wiring.plugins, *recorded.settings], recorded.name)
+        wanted = (known.get(name) or find_plugin(name)).with_settings(**settings[name]).chosen
+        for setting in settings[name]:
+            if private_json(_plain(wanted[setting])) != (then := recorded.settings[name].get(setting)):
+                raise InputError(
+                    f"{recorded.name} was measured with {name}.{setting} = {then!r}; for another value, run "
+                    "the scenario on the source that was traced"
+                )
 
 
 def _plain(setting: Any) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 
+from lampi.files import StrPath
 from lampi.formats import toml
 from lampi.model.model import Model
 from lampi.runs.setup import Setup
@@ -12,6 +13,7 @@ from lampi.sensing.plugin_files import PluginFiles
 from lampi.sensing.wiring import Wiring
 from lampi.sources.content import content_digest, reading_digest
 from lampi.sources.reading import Reading
+from lampi.store.reader import TraceReader
 
 Identity = Mapping[str, str | None]
 """A digest for each part. It is None, or absent, where the part is not known."""
@@ -46,6 +48,12 @@ def identify(
         "evidence": "none" if evidence is None else content_digest(evidence),
         "options": digest_of([options, bool(setup.stills), bool(setup.thumbnails)]),
     }
+
+
+def of_replay(identity: Identity, trace: StrPath) -> dict[str, str | None]:
+    """A run on a trace is about the source that was traced. The trace counts as the plugins' data."""
+    with TraceReader(trace) as recorded:
+        return {**identity, "source": recorded.identity.get("source"), "data": content_digest(trace)}
 
 
 def changes(old: Identity, new: Identity) -> list[str]:

@@ -51,6 +51,7 @@ class AboutCandidates:
             return {
                 "target": None if target is None else (target.x, target.y),
                 "values": values,
+                "candidates": measurement.candidates if len(findings) > 1 else (),
                 "findings": findings[propagation.chosen],
                 "events": failures[propagation.chosen],
                 **believing(self.layout, propagation),

@@ -30,13 +30,14 @@ _DIGEST_PATIENCE_SECONDS = 1
 
 
 class Recorder:
-    """`header` and `identity` describe the run in the trace. `earlier` is that trace, if the run resumes."""
+    """`header`, `wiring` and `identity` describe the run in the trace. It carries on the `earlier` one."""
 
     def __init__(
         self,
         model: Model,
         setup: Setup,
         header: Mapping[str, Any],
+        wiring: Mapping[str, Any],
         identity: Identity,
         earlier: Earlier | None,
     ) -> None:
@@ -60,6 +61,7 @@ class Recorder:
                     sent,
                     header,
                     identity=identity,
+                    wiring=wiring,
                     overwrite=setup.overwrite,
                     resume=bool(earlier),
                 )

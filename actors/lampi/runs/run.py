@@ -15,7 +15,7 @@ from lampi.loops.background import Background
 from lampi.loops.blocking import OwnLoop
 from lampi.model.model import Model
 from lampi.results.result import Result
-from lampi.runs.identity import Identity
+from lampi.runs.identity import Identity, of_replay
 from lampi.runs.outside import EvidenceTable
 from lampi.runs.pipeline import Pipeline
 from lampi.runs.resuming import open_earlier
@@ -25,7 +25,7 @@ from lampi.runs.summary import Summary
 from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
 from lampi.sources.content import content_digest
-from lampi.sources.opening import footage_of, open_source
+from lampi.sources.opening import footage_of, is_trace_source, open_source
 from lampi.sources.reading import Reading
 from lampi.sources.source import Source
 
@@ -59,8 +59,8 @@ class Run:
 
     @property
     def frame(self) -> Frame | None:
-        """The picture that the latest result is about. A table has none."""
-        return self._pipeline.frame if self._pipeline and not self._wiring.reads_rows else None
+        """The picture that the latest result is about. A table or a trace has none."""
+        return self._pipeline.frame if self._pipeline and not self._wiring.is_recorded else None
 
     def __iter__(self) -> Generator[Result, None, None]:
         return self._once(self._in_own_loop())
@@ -97,6 +97,8 @@ class Run:
     def _open(self) -> Pipeline:
         """Open the source, load the plugins and open the files. All of this blocks."""
         identity, earlier, outside = {**self._prepare(), **self.identity}, None, None
+        if identity and is_trace_source(self._source):
+            identity = of_replay(identity, self._source)
         if self._evidence is not None:
             outside = EvidenceTable(self._evidence, self._model, footage_of(self._source, self._reading.fps))
         with contextlib.ExitStack() as on_failure:
@@ -116,7 +118,8 @@ class Run:
             stages = Stages(
                 self._model, self._wiring, self._setup, about, identity, earlier, detectors=source.detectors
             )
-            stages.recorder.digest(self._source)
+            if not is_trace_source(self._source):
+                stages.recorder.digest(self._source)
             on_failure.pop_all()
         self.summary, self._pipeline = stages.summary, Pipeline(stages, source, outside, self._stall_after)
         return self._pipeline

@@ -14,6 +14,7 @@ from lampi.model.model import Model
 from lampi.model.rules import Rule, Values
 from lampi.model.values import as_names
 from lampi.network import Network, load
+from lampi.runs.header import refuse_other_settings
 from lampi.runs.identity import Identity, digest_of, identify
 from lampi.runs.labels import Column, Labeller, Row
 from lampi.runs.measuring import Through, measurements
@@ -25,11 +26,14 @@ from lampi.sensing.boxes import Size
 from lampi.sensing.fingerprint import fingerprint
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.plugin_files import files_of
+from lampi.sensing.recorded import Recorded, wire_for_recorded
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Settings, Wiring, wire, wire_for_rows
 from lampi.sources.content import paths_in, paths_of
-from lampi.sources.opening import is_table_source, open_source
+from lampi.sources.opening import is_table_source, is_trace_source, open_source
 from lampi.sources.reading import Reading
+from lampi.sources.recorded import recorded_in
+from lampi.store.reader import TraceReader
 
 
 class SessionOptions(TypedDict, total=False):
@@ -85,6 +89,8 @@ class Scenario:
     """The name or path that `lampi.scenario` loaded it from, by which other processes can load it too."""
     files: tuple[Path, ...]
     """The network files that it was made from, which no output of a run may replace."""
+    recorded: Recorded | None
+    """What the trace holds, if its values take the place of the extractors."""
 
     def __init__(
         self,
@@ -98,6 +104,7 @@ class Scenario:
         name: str = "",
         reference: str | None = None,
         files: Iterable[Path] = (),
+        recorded: Recorded | None = None,
     ) -> None:
         files = (*files, *paths_of(network))
         network = network if isinstance(network, Network) else load(network)
@@ -115,6 +122,7 @@ class Scenario:
             name or network.model.name,
             reference,
             files,
+            recorded,
         )
 
     def __repr__(self) -> str:
@@ -126,15 +134,29 @@ class Scenario:
 
     @functools.cached_property
     def wiring(self) -> Wiring:
-        return wire(
-            self.plugins, self.model.features, self.model.target, self.settings, bool(self.model.objects)
+        model, recorded = self.model, self.recorded
+        if recorded is None:
+            return wire(self.plugins, model.features, model.target, self.settings, bool(model.objects))
+        if recorded.is_table:
+            return wire_for_rows(self.plugins, model.features, self.settings)
+        wiring = wire_for_recorded(
+            self.plugins, model.features, model.target, self.settings, bool(model.objects), recorded
         )
+        refuse_other_settings(self.plugins, self.settings, wiring, recorded)
+        return wiring
 
     def wiring_for(self, source: Any) -> Wiring:
-        """A table needs no extractors, so they need not be installed."""
+        """A table or a trace needs no extractors, so they need not be installed."""
         if is_table_source(source):
             return wire_for_rows(self.plugins, self.model.features, self.settings)
-        return self.wiring
+        return self.for_source(source).wiring
+
+    def for_source(self, source: Any) -> "Scenario":
+        """The same, reading recorded values if the source is a trace."""
+        if not is_trace_source(source):
+            return attrs.evolve(self, recorded=None) if self.recorded else self
+        with TraceReader(source) as trace:
+            return attrs.evolve(self, recorded=recorded_in(trace))
 
     def with_network(self, network: Network | StrPath) -> "Scenario":
         """The same with another network. Rules, target, view and cut that it lacks are kept."""
@@ -174,7 +196,7 @@ class Scenario:
         stall_after: float = 0.25,
         **options: Unpack[RunOptions],
     ) -> Run:
-        """Replay a video, folder, image, camera, table, array or iterable of frames, with a Result for each.
+        """Replay a video, folder, image, camera, table, trace or iterable of frames, with a Result for each.
 
         `evidence` is a table of outside measurements. `resume` carries on from the end of `trace`. When
         a live source gives nothing for `stall_after` seconds, the latest result is repeated with the
@@ -182,8 +204,12 @@ class Scenario:
         """
         setup, reading = _split(options)
         frames = self.frames(source)
-        if (wiring := self.wiring_for(frames)).reads_rows:
-            setup = attrs.evolve(setup, thumbnails=False)
+        wiring = self.wiring_for(frames)
+        setup = attrs.evolve(
+            setup,
+            thumbnails=setup.thumbnails and not wiring.reads_rows,
+            stills=setup.stills or self.for_source(frames)._has_stills,
+        )
         prepare = functools.partial(self._prepare, setup, reading, frames, evidence, resume)
         model = with_objects(self.model, wiring, setup.stills)
         return Run(self.name, model, wiring, frames, reading, setup, evidence, resume, stall_after, prepare)
@@ -236,19 +262,22 @@ class Scenario:
 
         `through` is given each frame and the function that measures it, so that a cache can step in.
         """
-        with contextlib.closing(open_source(self.frames(source), Reading(**reading))) as frames:
-            model, _ = with_detectors(
-                with_objects(self.model, self.wiring, stills), self.wiring, frames.detectors
-            )
-            with Sensor(
-                self.wiring, model.cut, model, stills=stills, strict=strict, timeout=timeout
-            ) as sensor:
+        source = self.frames(source)
+        scenario = self.for_source(source)
+        wiring, stills = scenario.wiring, stills or scenario._has_stills
+        with contextlib.closing(open_source(source, Reading(**reading))) as frames:
+            model, _ = with_detectors(with_objects(self.model, wiring, stills), wiring, frames.detectors)
+            with Sensor(wiring, model.cut, model, stills=stills, strict=strict, timeout=timeout) as sensor:
                 yield from measurements(frames, sensor, None if model.objects else through)
+
+    @property
+    def _has_stills(self) -> bool:
+        return bool(self.recorded and self.recorded.stills)
 
     def frames(self, source: Any = None) -> Any:
         """`source`, or else the scenario's own."""
         if source is not None:
-            return source
+            return source.path if isinstance(source, TraceReader) else source
         if self.source is None:
             raise InputError(f"scenario {self.name!r} has no frames of its own; give it a source")
         return self.source()
@@ -278,6 +307,8 @@ class Scenario:
 
         It is the plugins' part of the identity, and what the network asks of them.
         """
+        if self.recorded:
+            return None
         plugins = fingerprint(self.wiring.plugins.values(), files_of(self.wiring.plugins.values()))
         asked = [
             sorted(map(str, self.wiring.features)),

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from lampi.inference.evidence import Findings
+from lampi.inference.evidence import Findings, read_findings
 from lampi.loops.nursery import Nursery
 from lampi.model.model import Model
 from lampi.results.advice import judged
@@ -25,6 +25,7 @@ from lampi.runs.setup import Setup
 from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
+from lampi.sensing.row import Row
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Wiring
 
@@ -88,7 +89,7 @@ class Stages:
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self.sensor)
             header = {**about, "stills": setup.stills, "plugins": described_plugins(wiring)}
-            self.recorder = Recorder(model, setup, header, identity, earlier)
+            self.recorder = Recorder(model, setup, header, wiring.as_record(), identity, earlier)
             on_failure.pop_all()
         self.summary = self.recorder.summary
         self.summary.notes += notes
@@ -108,6 +109,9 @@ class Stages:
 
     async def sense(self, frame: Frame, outside: Findings) -> Sensed:
         """Measure a frame and send its findings to the node tasks."""
+        if isinstance(frame, Row) and frame.outside:
+            kept = {name: it for name, it in frame.outside.items() if name in self.model.nodes}
+            outside = {**read_findings(self.model, kept), **outside}
 
         async def believe(so_far: Measurement) -> BeliefsSoFar:
             return BeliefsSoFar(self._layout.named(await self._reasoning.preview(so_far, outside)))

@@ -1,9 +1,10 @@
 """Which plugins and features are about one candidate or object, and whether they fit together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from lampi.errors import InputError, unknown
 from lampi.model.feature import COUNTS, Feature
+from lampi.model.model import TARGET
 from lampi.model.objects import OBJECT, OBJECT_FIELDS, OBJECTS, SCORES
 from lampi.sensing.outputs import check_path, declared_values
 from lampi.sensing.plugin import AnyPlugin
@@ -34,6 +35,26 @@ def candidate_families(plugins: Mapping[str, AnyPlugin], tracks: bool) -> dict[s
         for family in fed_by:
             family.append(name)
     return {name: tuple(family) for name, family in families.items()}
+
+
+def needs_objects(
+    features: Iterable[Feature], plugins: Mapping[str, AnyPlugin], built_in: Container[str]
+) -> bool:
+    """`built_in` holds those of lampi's own names that no plugin has taken."""
+    reads_them = any(it.plugin in built_in and it.plugin != TARGET for it in features)
+    return reads_them or any(plugin.signature.objects for plugin in plugins.values())
+
+
+def varying_plugins(
+    plugins: Mapping[str, AnyPlugin],
+    families: Mapping[str, Iterable[str]],
+    targets: Iterable[Feature],
+    built_in: Container[str],
+) -> frozenset[str]:
+    """Those whose values differ from one candidate or object to the next."""
+    own = {name for name, plugin in plugins.items() if plugin.signature.objects}.union(*families.values())
+    own |= {OBJECT} if OBJECT in built_in else set()
+    return frozenset(own | {TARGET for target in targets for part in target.parts() if part.plugin in own})
 
 
 def regions_of(plugin: AnyPlugin, preferred: Iterable[Feature] = ()) -> list[str]:

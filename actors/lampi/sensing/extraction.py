@@ -44,6 +44,8 @@ def extract(
     `with_nobody` ends each list of cases with one in which nothing was found.
     """
     common: Outputs = {}
+    if wiring.is_recorded:
+        return Extracted(common)
 
     def run(plugin: AnyPlugin, case: Outputs, before: Outputs | None) -> Any:
         if before is not None and plugin.name not in wiring.informed:

@@ -53,8 +53,8 @@ class ObjectSensor:
         self, frame: Frame, extracted: Extracted, common: Values, is_cut: bool, is_preview: bool
     ) -> tuple[ObjectValues, Objects]:
         """A preview leaves out the plugins that have a state of their own."""
-        candidates = frame.candidates if isinstance(frame, Row) else self._candidates(extracted)
-        detections = self._detections(frame, extracted, candidates)
+        candidates = self._candidates(frame, extracted)
+        detections = self._detections(frame, candidates)
         objects = follow(self._before, detections, self._tracking, frame.time, frame.size, is_cut)
         ids, columns = [*objects.ids.tolist(), NOBODY], _own_columns(objects)
         for chooser, found in candidates.items():
@@ -83,26 +83,27 @@ class ObjectSensor:
         by_id = {name: dict(zip(values.ids, values.column(name), strict=True)) for name in self._lagged}
         self._reader.history.remember(by_id, objects.time)
 
-    def _candidates(self, extracted: Extracted) -> dict[str, list[Values]]:
+    def _candidates(self, frame: Frame, extracted: Extracted) -> dict[str, list[Values]]:
         """By detector, the values of each candidate, and last those of an object that it did not see."""
 
-        def read(chooser: str, outputs: Outputs) -> Values:
-            values: dict[str, Any] = {}
-            for name in self._wiring.choosers[chooser]:
+        def read(chooser: str, outputs: Outputs, values: dict[str, Any]) -> Values:
+            for name in self._wiring.choosers[chooser] if outputs else ():
                 flatten(name, outputs[name], values)
             self._reader.read(self._of_candidates[chooser], outputs, values, None)
             return values
 
-        return {chooser: [read(chooser, it) for it in cases] for chooser, cases in extracted.cases.items()}
+        if isinstance(frame, Row):
+            usable = self._reader.usable
+            return {
+                name: [read(name, {}, usable(it)) for it in rows] for name, rows in frame.candidates.items()
+            }
+        return {name: [read(name, it, {}) for it in cases] for name, cases in extracted.cases.items()}
 
-    def _detections(
-        self, frame: Frame, extracted: Extracted, candidates: Mapping[str, Sequence[Values]]
-    ) -> Mapping[str, Boxes]:
+    def _detections(self, frame: Frame, candidates: Mapping[str, Sequence[Values]]) -> Mapping[str, Boxes]:
         detections = frame.detections
-        if extracted.cases:
-            looked = (name for name, cases in extracted.cases.items() if cases[-1][name] is not MISSING)
-            found = {name: self._boxes(name, candidates[name][:-1]) for name in looked}
-            detections = {**detections, **{name: it for name, it in found.items() if it is not None}}
+        for name, (*found, unseen) in candidates.items():
+            if name in unseen and name not in detections and (boxes := self._boxes(name, found)) is not None:
+                detections = {**detections, name: boxes}
         if self._heard is None or self._heard >= detections.keys():
             return detections
         self.unheard |= detections.keys() - self._heard
@@ -157,10 +158,11 @@ class ObjectSensor:
             lanes = zip(*(values.column(str(each)) for each in feature.arguments), strict=True)
             given = ([it if it == it else MISSING for it in lane] for lane in lanes)
             return [self._reader.relate(feature, arguments) for arguments in given]
-        for length in range(len(feature.steps), -1, -1):  # a field of a value, as in `object.where.x`
-            whole = ".".join([feature.plugin, *feature.steps[:length]])
+        if feature.path == TARGET:
+            return values.column(TARGET)
+        for whole, steps in feature.wholes():  # a field of a value, as in `object.where.x`
             if whole in values.columns or whole in (WHERE, TARGET):
-                steps, column = feature.steps[length:], values.column(whole)
+                column = values.column(whole)
                 return [self._reader.field(feature.plugin, it, steps) if it == it else it for it in column]
         output, missing = outputs.get(feature.plugin, MISSING), [MISSING] * len(values.ids)
         if output is MISSING or not feature.steps:

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 
-from lampi.model.feature import Feature
 from lampi.model.model import TARGET
 from lampi.model.objects import WHERE
 from lampi.model.rules import Values
@@ -14,7 +13,6 @@ from lampi.sensing.boxes import Boxes, Size
 from lampi.sensing.objects import Ints
 from lampi.sensing.outputs import MISSING
 from lampi.sensing.region import Region
-from lampi.sensing.row import Row
 
 Column = list[Any]
 """A feature's value in each lane. NaN is missing."""
@@ -60,31 +58,6 @@ class ObjectValues(Sequence[Values]):
 
     def with_common(self, values: Values) -> "ObjectValues":
         return attrs.evolve(self, common={**self.common, **values}) if values else self
-
-    def as_row(
-        self, families: Mapping[str, Sequence[str]], index: int, time: float, source: str, cut: bool
-    ) -> Row:
-        """The frame as its detectors left it, so that its objects can be followed again.
-
-        `families` names, for each extractor of candidates, the plugins that measured each candidate.
-        """
-        candidates = {}
-        for detector, family in families.items():
-            features = map(Feature.parse, self.columns)
-            own = [str(it) for it in features if it.plugin in family and not it.looks_back]
-            matches = self.matches[detector].tolist() if detector in self.matches else []
-            lanes = sorted((lane for lane, at in enumerate(matches) if at >= 0), key=matches.__getitem__)
-            candidates[detector] = [{name: self.columns[name][lane] for name in own} for lane in (*lanes, -1)]
-        return Row.blank(
-            *self.size,
-            index=index,
-            time=time,
-            source=source,
-            cut=cut,
-            detections=self.detections,
-            values=self.common,
-            candidates=candidates,
-        )
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -60,6 +60,14 @@ class Plugin(Generic[P, R]):
         return 0 if self.memory is None and not self.is_class else self.memory
 
     @property
+    def needs_no_picture(self) -> bool:
+        """Whether it can work on a trace: it is a relation, or an extractor that takes only the objects."""
+        signature = self.signature
+        return self.kind == "relation" or bool(
+            signature.objects and not (signature.frame or signature.inputs)
+        )
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Every setting that has a value."""
         defaults = {name: s.default for name, s in self.signature.settings.items() if not s.required}

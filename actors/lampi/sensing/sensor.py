@@ -99,7 +99,7 @@ class Sensor:
         self, frame: Frame, believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None
     ) -> Measurement:
         """`believe` asks the network about what has been measured so far, if some extractor wants to know."""
-        events = self._plugins.events = []
+        events = self._plugins.events = list(frame.events) if isinstance(frame, Row) else []
         elapsed = None if self._last_time is None else frame.time - self._last_time
         unrelated = elapsed is not None and (self._stills or frame.cut or elapsed < 0)
         if unrelated:
@@ -174,13 +174,18 @@ class Sensor:
 
     def _read_all(self, frame: Frame, cases: list[Outputs], time: float | None) -> tuple[Values, ...]:
         """The values of each candidate. With no `time`, the features that look back are missing."""
-        common = dict(frame.values) if isinstance(frame, Row) else {}
+        common, recorded = dict[str, Any](), [dict[str, Any]()] * len(cases)
+        if isinstance(frame, Row):
+            common = self._reader.usable(frame.values)
+            for found in () if self._objects else frame.candidates.values():
+                recorded = list(map(self._reader.usable, found[:-1] or found))
+                cases = [{}] * len(recorded)
         for name, output in cases[0].items():
             if name not in self._wiring.per_object:
                 flatten(name, output, common)
         candidates = []
-        for outputs in cases:
-            values = dict(common)
+        for outputs, own in zip(cases, recorded, strict=True):
+            values = common | own
             for name, output in outputs.items():
                 if name in self._wiring.per_object:
                     flatten(name, output, values)

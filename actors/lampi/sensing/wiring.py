@@ -13,7 +13,13 @@ from lampi.errors import InputError, UnknownName, unknown
 from lampi.model.feature import Feature
 from lampi.model.model import TARGET
 from lampi.model.objects import OBJECT, OBJECTS, WHERE
-from lampi.sensing.candidates import candidate_families, check_built_in, regions_of
+from lampi.sensing.candidates import (
+    candidate_families,
+    check_built_in,
+    needs_objects,
+    regions_of,
+    varying_plugins,
+)
 from lampi.sensing.outputs import check_path
 from lampi.sensing.plugin import AnyPlugin, Plugin
 from lampi.sensing.region import Region
@@ -39,7 +45,9 @@ class Wiring:
     needs_objects: bool = False
     """Whether some feature or plugin makes sense only if objects are tracked."""
     reads_rows: bool = False
-    """Whether recorded values take the place of the extractors."""
+    """Whether a node that has no feature reads the column of its own name."""
+    is_recorded: bool = False
+    """Whether the frames are rows, whose values take the place of the extractors."""
 
     @functools.cached_property
     def extractors(self) -> list[AnyPlugin]:
@@ -50,12 +58,20 @@ class Wiring:
         """The extractors that take all the objects at once."""
         return [plugin for plugin in self.extractors if plugin.signature.objects]
 
+    @functools.cached_property
+    def recomputed(self) -> frozenset[str]:
+        """The features of a trace that are worked out again, and not taken as they were recorded."""
+        again = (it for it in self.features if it.looks_back or it.plugin in self.plugins)
+        return frozenset([*map(str, again), f"{TARGET}.x", f"{TARGET}.y"])
+
     def for_recorded(self) -> "Wiring":
-        """Only the plugins that can work on recorded values: relations, and those that take the objects."""
-        kept = {
-            name: it for name, it in self.plugins.items() if it.kind == "relation" or it.signature.objects
-        }
-        return attrs.evolve(self, plugins=kept, choosers={}, informed=frozenset())
+        kept = {name: plugin for name, plugin in self.plugins.items() if plugin.needs_no_picture}
+        return attrs.evolve(self, plugins=kept, informed=frozenset(), is_recorded=True)
+
+    def as_record(self) -> dict[str, Any]:
+        """What a trace needs in order to serve as a source."""
+        named = {"targets": list(map(str, self.targets)), "per_object": sorted(self.per_object)}
+        return {"choosers": self.choosers, "places": self.places, **named}
 
     def is_count(self, feature: Feature) -> bool:
         return feature.is_count and OBJECTS not in self.plugins
@@ -80,32 +96,33 @@ def wire(
     """
     features, settings = tuple(features), settings or {}
     plugins = _gathered(given, features)
-    built_in = {feature.plugin for feature in features if feature.plugin not in plugins} - {TARGET}
-    tracks = tracks or bool(built_in) or any(plugin.signature.objects for plugin in plugins.values())
+    built_in = {TARGET, OBJECT, OBJECTS} - plugins.keys()
+    tracks = tracks or needs_objects(features, plugins, built_in)
     if tracks and (detectors := _detectors_among(settings.keys() - plugins.keys())):
         plugins = _gathered([*plugins.values(), *detectors], ())
     for name, chosen in settings.items():
         if name not in plugins:
             raise unknown("plugin", name, plugins, "this scenario")
         plugins[name] = plugins[name].with_settings(**chosen)
-    for feature in features:
-        try:
-            _check_feature(feature, plugins)
-        except InputError as error:
-            raise type(error)(f"feature {str(feature)!r}: {error}") from None
+    check_features(features, plugins)
     try:
         order = graphlib.TopologicalSorter({name: _needs(plugin) for name, plugin in plugins.items()})
         plugins = {name: plugins[name] for name in order.static_order()}
     except graphlib.CycleError as error:
         raise InputError(f"plugins need each other's outputs: {' -> '.join(error.args[1])}") from None
     choosers = candidate_families(plugins, tracks)
-    own = {name for name, plugin in plugins.items() if plugin.signature.objects} | {OBJECT} - plugins.keys()
-    own = own.union(*choosers.values())
     places = tuple(map(Feature.parse, targets)) or _default_target(plugins, features, choosers, tracks)
-    if any(part.plugin in own for place in places for part in place.parts()):
-        own.add(TARGET)
     regions = {name: found[0] for name in choosers if (found := regions_of(plugins[name], places))}
-    return Wiring(plugins, features, places, choosers, regions, frozenset(own), _informed(plugins), tracks)
+    varying = varying_plugins(plugins, choosers, places, built_in)
+    return Wiring(plugins, features, places, choosers, regions, varying, _informed(plugins), tracks)
+
+
+def check_features(features: Iterable[Feature], plugins: Mapping[str, AnyPlugin]) -> None:
+    for feature in features:
+        try:
+            _check_feature(feature, plugins)
+        except InputError as error:
+            raise type(error)(f"feature {str(feature)!r}: {error}") from None
 
 
 def _detectors_among(names: Iterable[str]) -> list[AnyPlugin]:
@@ -122,7 +139,7 @@ def wire_for_rows(given: Iterable[AnyPlugin], features: tuple[Feature, ...], set
             plugins[name] = known.get(name) or find_plugin(name)
     plugins = {name: plugin.with_settings(**settings.get(name, {})) for name, plugin in plugins.items()}
     usable = tuple(it for it in features if it.looks_back or not it.arguments or it.plugin in plugins)
-    return Wiring(plugins, usable, (), reads_rows=True)
+    return Wiring(plugins, usable, (), reads_rows=True, is_recorded=True)
 
 
 def _informed(plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:

@@ -17,7 +17,9 @@ from lampi.sources.box_files import is_box_source
 from lampi.sources.live import Live
 from lampi.sources.mot_folder import is_mot_folder, truth_in
 from lampi.sources.reading import Reading
+from lampi.sources.recorded import TraceSource, footage_in_trace
 from lampi.sources.source import DEFAULT_FPS, Source, Span
+from lampi.store.writer import TRACE
 from lampi.tables.columns import is_table
 from lampi.tables.joining import Footage
 from lampi.tables.kinds import is_table_file
@@ -28,6 +30,10 @@ def is_table_source(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
         return is_table_file(source) and not is_box_source(source)
     return is_table(source)
+
+
+def is_trace_source(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.path.isfile(source) and TRACE.matches(Path(source))  # noqa: PTH113
 
 
 def has_own_times(source: Any) -> bool:
@@ -87,6 +93,8 @@ def footage_of(source: Any, fps: float | None) -> Footage:
         count = len(source) if isinstance(source, list | np.ndarray) else None
         is_timed = isinstance(source, list) and any(isinstance(each, Frame) for each in source[:1])
         return Footage(None, fps, count, count / (fps or DEFAULT_FPS) if count and not is_timed else None)
+    if is_trace_source(source):
+        return footage_in_trace(Path(source))
     with contextlib.closing(open_source(source, Reading(fps=fps))) as whole:
         last_time = whole.length / whole.rate if whole.length and whole.rate else None
         return Footage(Path(source), whole.rate, whole.length, last_time)
@@ -115,6 +123,8 @@ def _open_path(path: Path, span: Span, fps: float | None, bit_depth: int | None)
         raise InputError(
             f"cannot read {path}: " + ("not a regular file" if path.exists() else "no such file or folder")
         )
+    if is_trace_source(path):
+        return TraceSource(path, span, fps)
     if is_dicom(path):
         return open_dicom(path, span, fps, bit_depth)
     if is_picture(path):

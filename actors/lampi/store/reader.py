@@ -31,11 +31,14 @@ if TYPE_CHECKING:
 
 _PAGE = 256  # frames read at a time, so that a reader never keeps a run in progress waiting
 _DECODER_NOISE = 8  # grey levels by which two builds of a decoder may differ
-_LAST = 2**63 - 1
+LAST = 2**63 - 1
 
 
 class TraceReader:
     """The results of a run, by frame number. Numbers may have gaps, and a run in progress adds more."""
+
+    object_id: int | None = None
+    """The object that its results are about, if it is the trace of one."""
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
@@ -55,6 +58,7 @@ class TraceReader:
             slots = json.loads(about["slots"])
             self.slots = tuple(Slot(**slot | {"over": tuple(slot["over"])}) for slot in slots)
         self.layout = BeliefLayout.of(self.model)
+        self.whole = self
 
     def _check_format(self) -> int:
         self._database.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
@@ -71,6 +75,25 @@ class TraceReader:
     def summary(self) -> dict[str, Any] | None:
         """What the run reported when it ended; None if it has not."""
         return self._about("summary")
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether no more frames will come."""
+        return self.summary is not None
+
+    @property
+    def wiring(self) -> dict[str, Any]:
+        """Which plugins gave candidates, and the like. Traces before version 3 do not say."""
+        return self._about("wiring") or {}
+
+    @property
+    def value_names(self) -> list[str]:
+        return [name for (name,) in self._rows("SELECT name FROM names")]
+
+    @property
+    def sources(self) -> set[str]:
+        """The names of the files that the frames came from."""
+        return {name for (name,) in self._rows("SELECT DISTINCT source FROM frames")}
 
     @property
     def identity(self) -> dict[str, str | None]:
@@ -121,7 +144,7 @@ class TraceReader:
     def __iter__(self) -> Iterator[Result]:
         return self.results()
 
-    def results(self, first: int = 0, last: int = _LAST) -> Iterator[Result]:
+    def results(self, first: int = 0, last: int = LAST) -> Iterator[Result]:
         """The results from frame `first` to frame `last`, both included."""
         while rows := self._rows(
             "SELECT frames.*, beliefs, record FROM frames JOIN details USING (frame) "
@@ -139,7 +162,7 @@ class TraceReader:
                 yield result
             first = rows[-1][0] + 1
 
-    def events(self, first: int = 0, last: int = _LAST) -> list[tuple[int, Event]]:
+    def events(self, first: int = 0, last: int = LAST) -> list[tuple[int, Event]]:
         """Each event with its frame number, including those of frames that have no result."""
         rows = self._rows(
             "SELECT * FROM events WHERE frame BETWEEN ? AND ? ORDER BY frame, rowid", first, last
@@ -162,8 +185,12 @@ class TraceReader:
 
     def thumbnail(self, frame: int) -> Thumbnail | None:
         with self._reading():
-            found = self._rows("SELECT thumbnail FROM details WHERE frame = ? AND thumbnail NOT NULL", frame)
-            return unpack_thumbnail(found[0][0]) if found else None
+            return unpack_thumbnail(packed) if (packed := self.packed_thumbnail(frame)) else None
+
+    def packed_thumbnail(self, frame: int) -> bytes | None:
+        return next(
+            (it for (it,) in self._rows("SELECT thumbnail FROM details WHERE frame = ?", frame)), None
+        )
 
     def thumbnail_fits(self, result: Result, frame: "Frame", exactly: bool = False) -> bool:
         """False if the thumbnail of this result shows that it was not made from `frame`."""

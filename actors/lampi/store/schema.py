@@ -65,6 +65,7 @@ def pack_record(result: Result, ids: NameIds) -> bytes:
         result.standing and _plain_standing(result.standing),
         [attrs.astuple(attrs.evolve(it, source=private(it.source))) for it in result.changes],
         sent.afresh,
+        [{ids[name]: value for name, value in values.items()} for values in result.candidates],
         result.crowd and plain_crowd(result.crowd, ids),
     ]
     packed: bytes = msgpack.packb(record, default=plain_value, unicode_errors="replace")
@@ -81,7 +82,7 @@ def unpack_result(
     )
     messages, carried_in, carried_out, *outcome, elapsed, target, values, findings, outside = fields[:12]
     waited, silent, standing, changes = fields[12:16] or ((), (), None, ())  # version 1 lacks these
-    afresh, crowd = fields[16:] or ((), None)  # and version 2 these
+    afresh, candidates, crowd = fields[16:] or ((), (), None)  # and version 2 these
     log_evidence, impossible, chosen, scores = outcome
     propagation = Propagation(
         unpack_floats(beliefs),
@@ -113,6 +114,7 @@ def unpack_result(
         events=events,
         changes=tuple(Change(*change) for change in changes),
         standing=standing and _rich_standing(*standing),
+        candidates=tuple(rich_values(each, names) for each in candidates),
         crowd=crowd and rich_crowd(layout, names, *crowd),
     )
 

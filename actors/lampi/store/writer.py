@@ -60,6 +60,7 @@ class TraceWriter:
         header: Mapping[str, Any],
         *,
         identity: Mapping[str, str | None] | None = None,
+        wiring: Mapping[str, Any] | None = None,
         overwrite: bool = False,
         resume: bool = False,
     ) -> None:
@@ -76,6 +77,8 @@ class TraceWriter:
         }
         if identity:
             about["identity"] = json.dumps(identity)
+        if wiring:
+            about["wiring"] = json.dumps(wiring)
         self._reopening = resume
         with self._reporting_failure():
             if resume:
@@ -94,7 +97,9 @@ class TraceWriter:
         at = result.frame
         beliefs, record = pack_floats(result.propagation.beliefs), pack_record(result, self._ids)
         view = result.values.get(self._view or "")
-        thumbnail = pack_thumbnail(frame, view) if frame and frame.has_picture else None
+        thumbnail = (
+            pack_thumbnail(frame, view) if frame and frame.has_picture else getattr(frame, "thumbnail", None)
+        )
         row = at, private(result.source), result.time, result.interpretation, result.advice, result.rule
         events = [_event_row(at, event) for event in result.events]
         rows: _Rows = {"frames": [row], "details": [(at, beliefs, record, thumbnail)], "events": events}

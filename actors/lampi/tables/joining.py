@@ -29,12 +29,14 @@ class Footage:
     rate: float | None = None
     count: int | None = None
     last_time: float | None = None
+    names: Collection[str] = ()
+    """Those of its pictures, if it is a folder that is not at hand."""
 
     @functools.cached_property
     def pictures(self) -> set[str]:
         """The names of the files in a folder, with and without their extensions."""
         files = self.path.iterdir() if self.path and self.path.is_dir() else ()
-        return {name for file in files for name in _names(file.name)}
+        return {name for file in (*self.names, *(file.name for file in files)) for name in _names(file)}
 
     @functools.cached_property
     def spellings(self) -> list[tuple[str, ...]]:
