@@ -1,6 +1,7 @@
-"""Drawing regions and results on a picture."""
+"""Drawing regions and objects on a picture."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import colorsys
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,17 @@ from PIL import Image, ImageDraw, ImageFont
 from lampi.explain.provenance import regions_in
 from lampi.files import printable
 from lampi.model.model import TARGET, Model
+from lampi.results.crowd import BELIEVED, TrackedObject
 from lampi.results.result import Result
-from lampi.results.wording import chance, decision
 from lampi.sensing.region import Region
 from lampi.store.thumbnail import WHOLE, Thumbnail
 from lampi.views.picture import region_colours
 
-_LEAST_WIDTH = 480
-_MOST_BARS = 6
-_PANEL, _INK, _FAINT, _BAR = "#14181d", "#f0f0f0", "#39424c", "#00afd7"
+Path = Sequence[tuple[float, float]]
+"""Points in fractions of the frame, oldest first."""
+
+_GROUND_SIDE, _GROUND_GREY = 768, 48
+_GOLDEN = 0.381966  # of a turn: ids that are close get hues that are far apart
 
 
 def draw_regions(
@@ -28,11 +31,8 @@ def draw_regions(
     pen, unit = ImageDraw.Draw(image), max(image.width // 320, 1)
     font = ImageFont.load_default(max(image.width // 45, 10))
     for (name, region), colour in zip(regions.items(), region_colours(regions).values(), strict=True):
-        left, x, right = (
-            (it - view.x0) / view.width * image.width for it in (region.x0, region.x, region.x1)
-        )
-        top, y, bottom = (
-            (it - view.y0) / view.height * image.height for it in (region.y0, region.y, region.y1)
+        left, top, x, y, right, bottom = _in_pixels(
+            [(region.x0, region.y0), (region.x, region.y), (region.x1, region.y1)], view, image
         )
         if name == TARGET:
             pen.line((x - 10 * unit, y, x + 10 * unit, y), colour, 2 * unit)
@@ -44,42 +44,71 @@ def draw_regions(
     return image
 
 
-def annotated_frames(
-    model: Model, frames: Iterable[tuple[Result, Thumbnail]]
-) -> Iterator[tuple[float, Image.Image]]:
-    """The time and the annotated picture of each frame. The first picture sets the size of all."""
-    size = None
-    for result, picture in frames:
-        if size is None:
-            height, width = picture.pixels.shape[:2]
-            half = max(_LEAST_WIDTH / max(width, height), 1) / 2  # encoders need even sides
-            size = max(2 * round(width * half), _LEAST_WIDTH), max(2 * round(height * half), 2)
-        yield result.time, _annotated(model, result, picture, size)
+def object_colour(object_id: int) -> str:
+    red, green, blue = (round(255 * it) for it in colorsys.hsv_to_rgb(object_id * _GOLDEN % 1, 0.6, 1))
+    return f"#{red:02x}{green:02x}{blue:02x}"
 
 
-def _annotated(model: Model, result: Result, picture: Thumbnail, size: tuple[int, int]) -> Image.Image:
-    """The picture fitted into `size`, with its regions, above a panel of the advice and beliefs."""
-    height, width = picture.pixels.shape[:2]
-    ratio = min(size[0] / width, size[1] / height)
-    fitted = Image.fromarray(picture.pixels).resize(
-        (max(round(width * ratio), 1), max(round(height * ratio), 1)), Image.Resampling.BICUBIC
+def draw_objects(
+    image: Image.Image,
+    objects: Iterable[TrackedObject],
+    view: Region = WHOLE,
+    paths: Mapping[int, Path] | None = None,
+) -> None:
+    """Draw each object's box, id and interpretation on an image that shows `view` of a frame.
+
+    An object that no detector saw has only the corners of its box. `paths` are by id.
+    """
+    pen, unit = ImageDraw.Draw(image), max(image.width // 380, 1)
+    font = ImageFont.load_default(max(image.width // 64, 10))
+    for each in objects:
+        box, colour = each.box, object_colour(each.id)
+        left, top, right, bottom = _in_pixels([(box.x0, box.y0), (box.x1, box.y1)], view, image)
+        if len(path := (paths or {}).get(each.id, ())) > 1:
+            pen.line(_in_pixels(path, view, image), colour, unit, "curve")
+        if each.seen:
+            pen.rectangle((left, top, right, bottom), outline=colour, width=unit)
+        else:
+            arm = min(right - left, bottom - top) / 4
+            for x, across in (left, arm), (right, -arm):
+                for y, down in (top, arm), (bottom, -arm):
+                    pen.line((x + across, y, x, y, x, y + down), colour, unit)
+        if right > 0 and bottom > 0:
+            label = f" {each.id} {printable(each.interpretation or '')}".rstrip() + " "
+            width, height = pen.textlength(label, font), pen.textbbox((0, 0), "g", font)[3]
+            x, y = max(left, 0), max(top - height - unit, 0)
+            pen.rectangle((x, y, x + width, y + height + unit), colour if each.seen else "black")
+            pen.text((x, y), label, "black" if each.seen else colour, font)
+
+
+def believed_objects(result: Result) -> list[TrackedObject]:
+    """Those that are worth drawing. In the trace of one object, it is drawn however little it is believed."""
+    return [it for it in result.objects if it.belief > BELIEVED or result.object is not None]
+
+
+def foot(box: Region) -> tuple[float, float]:
+    """The point of a box that a path follows."""
+    return box.x, box.y1
+
+
+def scene_regions(model: Model, result: Result) -> dict[str, Region]:
+    """The regions to draw, without those of the one object that speaks for a frame of many."""
+    if result.crowd:
+        return regions_in(model, result.crowd.values.common)
+    return regions_in(model, result.values)
+
+
+def plain_ground(result: Result) -> Thumbnail | None:
+    """What stands for the picture when the objects' boxes came without one."""
+    if result.crowd is None:
+        return None
+    width, height = result.crowd.values.size
+    ratio = _GROUND_SIDE / max(width, height)
+    return Thumbnail(
+        np.full((max(round(height * ratio), 1), max(round(width * ratio), 1), 3), _GROUND_GREY, np.uint8)
     )
-    drawn = draw_regions(np.asarray(fitted), regions_in(model, result.values), picture.view)
-    line = 2 * max(size[0] // 56, 10)  # even, as video encoders need
-    bars = list(result.beliefs.items())[:_MOST_BARS]
-    canvas = Image.new("RGB", (size[0], size[1] + line * (2 + (len(bars) + 1) // 2)), _PANEL)
-    canvas.paste(drawn, ((size[0] - drawn.width) // 2, (size[1] - drawn.height) // 2))
-    pen, font, top = ImageDraw.Draw(canvas), ImageFont.load_default(line * 0.62), size[1] + line
-    pen.text(
-        (line / 2, top), printable(decision(result.interpretation, result.advice)), "#5fff5f", font, "lm"
-    )
-    pen.text((size[0] - line / 2, top), f"frame {result.frame}   {result.time:.2f} s", _INK, font, "rm")
-    for at, (node, belief) in enumerate(bars):
-        state = next(iter(belief)) if len(belief) == 2 else max(belief, key=lambda it: belief[it])
-        left, y = at % 2 * size[0] / 2 + line / 2, top + line * (1 + at // 2)
-        right = left + size[0] / 2 - line
-        pen.rectangle((left, y + line * 0.34, right, y + line * 0.46), _FAINT)
-        pen.rectangle((left, y + line * 0.34, left + (right - left) * belief[state], y + line * 0.46), _BAR)
-        pen.text((left, y), printable(f"{node} = {state}")[:28], _INK, font, "lm")
-        pen.text((right, y), chance(belief[state]), _INK, font, "rm")
-    return canvas
+
+
+def _in_pixels(points: Path, view: Region, image: Image.Image) -> list[float]:
+    scale = np.divide(image.size, (view.width, view.height))
+    return ((np.array(points) - (view.x0, view.y0)) * scale).ravel().tolist()

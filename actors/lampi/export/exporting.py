@@ -86,7 +86,7 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
         with replacing(path, kind, overwrite) as file:
             plot_beliefs(trace, results, node, file, suffix, kind.mark)
         return
-    from lampi.export.annotate import annotated_frames
+    from lampi.export.frames import annotated_frames
 
     images = annotated_frames(trace.model, _with_pictures(trace, results, options.get("pictures")))
     if kind is _PICTURE:
@@ -122,9 +122,11 @@ def _was_traced(trace: TraceReader, path: Path, kind: Kind) -> bool:
 def _with_pictures(
     trace: TraceReader, results: Iterable[Result], pictures: Pictures | None
 ) -> Iterator[tuple[Result, Thumbnail]]:
+    from lampi.export.annotate import plain_ground
+
     for result in results:
         picture = Thumbnail(pictures(result)) if pictures else trace.thumbnail(result.frame)
-        if picture is None:
+        if (picture := picture or plain_ground(result)) is None:
             raise InputError(f"{trace.path} holds no pictures; give the source that it was made from")
         yield result, picture
 
