@@ -20,7 +20,7 @@ from lampi.files import Kind
 from lampi.model.values import Uncertain
 from lampi.runs.survey import Survey
 from lampi.sensing.conformance import PluginTrial
-from lampi.sensing.outputs import declared_values
+from lampi.sensing.outputs import declared_values, field_names
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.registry import Entry
 from lampi.sensing.signature import describe
@@ -65,6 +65,10 @@ def _details(plugin: AnyPlugin) -> list[str]:
         lines += [f"needs    {name}" for name in signature.inputs]
         features = declared_values(plugin.name, signature.output)
         each = ", for each candidate" * signature.gives_candidates
+        if signature.objects:
+            fields = field_names(signature.returns) if isinstance(signature.returns, type) else ()
+            names = [f"{plugin.name}.{field}" for field in fields] or [plugin.name]
+            lines, features = [*lines, *(f"feature  {name}, for each object" for name in names)], {}
         lines += [f"feature  {name}: {describe(kind)}{each}" for name, kind in features.items()]
     for name, setting in signature.settings.items():
         value = f" = {plugin.settings[name]!r}" if name in plugin.settings else ", required"

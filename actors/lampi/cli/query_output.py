@@ -95,6 +95,7 @@ def write_trace(model: Model, evidence: Evidence, path: Path, source: str, overw
         elapsed=None,
         **believing(BeliefLayout.of(model), propagation),
     )
+    model = model.replace(objects=None) if model.objects else model  # a lone case has no objects
     header = {"scenario": "query", "source": source, "stills": True, "options": {}, "plugins": []}
     with TraceWriter(path, model, slots, header, overwrite=overwrite) as writer:
         writer.add(judged(model, result, None))

@@ -104,11 +104,8 @@ def judged(model: Model, result: Result, past: Standing | None) -> Result:
     is_there = who is None or _is_listed(model, result)
 
     def holds(at: int) -> bool:
-        return (
-            rules[at].each == (who is not None)
-            and is_there
-            and rules[at].holds(result.beliefs, result.values)
-        )
+        is_own = result.crowd is None or rules[at].each == (who is not None)
+        return is_own and is_there and rules[at].holds(result.beliefs, result.values)
 
     standing, changes = decide(rules, past, now, holds, who)
     position = standing.rule

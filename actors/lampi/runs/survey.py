@@ -15,7 +15,6 @@ from lampi.sensing.frame import Frame
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.region import Region
 from lampi.sensing.sensor import Sensor
-from lampi.sensing.wiring import wire
 from lampi.sources.opening import open_source
 from lampi.sources.source import Skipped
 
@@ -41,7 +40,7 @@ def survey(
     found = Survey()
     with (
         contextlib.closing(open_source(source)) as frames,
-        Sensor(wire([plugin]), timeout=timeout) as sensor,
+        Sensor.of_one(plugin, timeout) as sensor,
         OwnLoop() as loop,
     ):
         spacing = max(min(frames.length or most, most) // _EXAMPLES, 1)

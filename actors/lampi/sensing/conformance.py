@@ -13,6 +13,7 @@ import numpy as np
 
 from lampi.errors import PluginError
 from lampi.loops.blocking import OwnLoop
+from lampi.sensing.boxes import Boxes
 from lampi.sensing.frame import Frame
 from lampi.sensing.outputs import MISSING, field_names, flatten
 from lampi.sensing.plugin import AnyPlugin, CannotLook
@@ -20,7 +21,6 @@ from lampi.sensing.region import Region
 from lampi.sensing.registry import describe_failure, find_plugin
 from lampi.sensing.sensor import Sensor
 from lampi.sensing.signature import alternatives, describe, type_hints
-from lampi.sensing.wiring import wire
 
 _ARGUMENTS: Mapping[Any, list[Any]] = {
     Region: [Region(0, 0, 1, 1), Region(0.1, 0.2, 0.3, 0.5), Region.around(0.5, 0.5)],
@@ -30,6 +30,13 @@ _ARGUMENTS: Mapping[Any, list[Any]] = {
     type(None): [None],
 }
 _MOST_COMBINATIONS = 100
+_CROWDS: Mapping[str, Any] = {
+    "none": [],
+    "one": [(0.1, 0.2, 0.3, 0.6)],
+    "two alike": [(0.11, 0.2, 0.31, 0.6), (0.11, 0.2, 0.31, 0.6)],
+    "a point, and one beyond the frame": [(0.7, 0.7, 0.7, 0.7), (0.9, -0.2, 1.2, 0.3)],
+    "all unseen": [],
+}
 
 Announce = Callable[[str], object]
 """It is told of each input before the plugin gets it, in words such as "on the test frame 'black'"."""
@@ -57,7 +64,8 @@ def trials(
     """Call the plugin twice on each awkward input. An extractor starts afresh for the second round."""
     if plugin.kind == "relation":
         return [_relation_trial(plugin, announce)]
-    first, second = (list(_round(plugin, timeout, announce)) for _ in range(2))
+    round_ = _round_of_objects if plugin.signature.objects else _round
+    first, second = (list(round_(plugin, timeout, announce)) for _ in range(2))
     return [
         PluginTrial(again.name, again.seconds, trial.problems + _unrepeatable(outputs, repeated))
         for (trial, outputs), (again, repeated) in zip(first, second, strict=True)
@@ -83,7 +91,7 @@ def _pictures() -> Iterator[tuple[str, np.ndarray]]:
 def _round(
     plugin: AnyPlugin, timeout: float | None, announce: Announce
 ) -> Iterator[tuple[PluginTrial, list[Any]]]:
-    with Sensor(wire([plugin]), timeout=timeout) as sensor, OwnLoop() as loop:
+    with Sensor.of_one(plugin, timeout) as sensor, OwnLoop() as loop:
         size = None
         for index, (name, pixels) in enumerate(_pictures()):
             announce(f"on the test frame {name!r}")
@@ -108,6 +116,23 @@ def _round(
                     problems += _faults(plugin.name, output, plugin.signature.output)
             seconds = sensor.seconds.get(plugin.name, 0.0) - spent
             yield PluginTrial(name, seconds, tuple(dict.fromkeys(problems))), outputs
+
+
+def _round_of_objects(
+    plugin: AnyPlugin, timeout: float | None, announce: Announce
+) -> Iterator[tuple[PluginTrial, list[Any]]]:
+    _, pixels = next(_pictures())
+    with Sensor.of_one(plugin, timeout) as sensor, OwnLoop() as loop:
+        for index, (name, corners) in enumerate(_CROWDS.items()):
+            announce(f"on the test objects {name!r}")
+            spent = sensor.seconds.get(plugin.name, 0.0)
+            frame = Frame(pixels, index, index / 25, detections={"detector": Boxes(corners)})
+            measured = loop.call(sensor.measure, frame)
+            problems = tuple(event.detail for event in measured.events)
+            yield (
+                PluginTrial(name, sensor.seconds.get(plugin.name, 0.0) - spent, problems),
+                [*measured.candidates],
+            )
 
 
 def _relation_trial(plugin: AnyPlugin, announce: Announce) -> PluginTrial:

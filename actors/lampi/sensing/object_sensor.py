@@ -129,23 +129,29 @@ class ObjectSensor:
             self._plugins.fail(chooser, error)
             return None
 
-    def _columns_of(self, name: str, output: Any, count: int) -> dict[str, Column]:
-        """What a plugin gave for all the objects at once: one sequence, or a record of them."""
-        plugin = name.partition(".")[0]
-        if output is MISSING:
-            return {}
-        if fields := list(output) if isinstance(output, dict) else field_names(type(output)):  # type: ignore[arg-type]
-            items = (output[it] if isinstance(output, dict) else getattr(output, it) for it in fields)
-            parts = map(self._columns_of, (f"{name}.{it}" for it in fields), items, [count] * len(fields))
-            return {name: column for part in parts for name, column in part.items()}
+    def _columns_of(self, name: str, output: Any, count: int, is_read: bool = True) -> dict[str, Column]:
+        """What a plugin gave for all the objects at once: one sequence, or a record of them.
+
+        A record may also have fields that only other plugins take, so only what `is_read` must fit.
+        """
         if isinstance(output, np.ndarray) and output.shape == (count,) and output.dtype != object:
             return {name: [*output.tolist(), None]}
         if output is None:
             return {name: [None] * (count + 1)}
+        fields = (
+            output
+            if isinstance(output, dict)
+            else {it: getattr(output, it) for it in field_names(type(output))}
+        )  # type: ignore[arg-type]
+        if fields or output is MISSING:
+            columns: dict[str, Column] = {}
+            for field, item in fields.items():
+                columns |= self._columns_of(f"{name}.{field}", item, count, is_read=False)
+            return columns
         if isinstance(output, list | tuple | np.ndarray) and len(output) == count:
             return {name: [*map(as_value, output), None]}
-        if name == plugin:  # a record may have other fields, for other plugins
-            self._plugins.fail(plugin, TypeError(f"expected a value for each of {count} objects"))
+        if is_read:
+            self._plugins.fail(name.partition(".")[0], TypeError(f"{name} must hold a value for each object"))
         return {}
 
     def _derived(

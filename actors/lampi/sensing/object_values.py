@@ -1,5 +1,6 @@
 """The values of a frame's features, for each of its objects."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,6 @@ from lampi.model.rules import Values
 from lampi.model.table import Floats
 from lampi.sensing.boxes import Boxes, Size
 from lampi.sensing.objects import Ints
-from lampi.sensing.outputs import MISSING
 from lampi.sensing.region import Region
 
 Column = list[Any]
@@ -45,7 +45,7 @@ class ObjectValues(Sequence[Values]):
             return [*(Region(*corners) for corners in self.corners.tolist()), None]
         if feature == TARGET and self.targets:
             return list(map(_first_region, zip(*map(self.column, self.targets), strict=True)))
-        return [self.common.get(feature, MISSING)] * len(self.ids)
+        return [self.common.get(feature, math.nan)] * len(self.ids)
 
     def of_lane(self, lane: int) -> dict[str, Any]:
         values = dict(self.common)

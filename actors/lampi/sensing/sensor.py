@@ -8,6 +8,7 @@ import attrs
 from lampi.errors import listed
 from lampi.model.feature import Feature
 from lampi.model.model import TARGET, Model
+from lampi.model.node import Node
 from lampi.model.rules import Condition, Values
 from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.boxes import Boxes
@@ -19,10 +20,11 @@ from lampi.sensing.object_sensor import ObjectSensor
 from lampi.sensing.object_values import ObjectValues
 from lampi.sensing.objects import Objects
 from lampi.sensing.outputs import MISSING, flatten
+from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.region import Region
 from lampi.sensing.row import Row
 from lampi.sensing.running import RunningPlugins
-from lampi.sensing.wiring import Wiring
+from lampi.sensing.wiring import Wiring, wire
 
 
 @attrs.frozen(eq=False)
@@ -81,6 +83,13 @@ class Sensor:
         self._targets = [str(target) for target in wiring.targets]
         self._reader = FeatureReader(wiring, self._plugins, [*self._before_target, *self._after_target])
         self._last_time: float | None = None
+
+    @classmethod
+    def of_one(cls, plugin: AnyPlugin, timeout: float | None) -> Self:
+        """For trying an extractor without a network."""
+        wiring = wire([plugin])
+        tracked = Model([Node("Real", ["yes", "no"])], objects="Real") if wiring.needs_objects else None
+        return cls(wiring, tracked=tracked, timeout=timeout)
 
     def __enter__(self) -> Self:
         return self

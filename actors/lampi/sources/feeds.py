@@ -79,10 +79,9 @@ class _CannotConnect(InputError):
 
 
 def _open_camera(camera: str) -> Connection:
-    logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has setLogLevel at its top level
-    level = logging.setLogLevel(_SILENT)  # otherwise every backend that is tried prints a complaint
+    level = cv2.utils.logging.setLogLevel(_SILENT)  # otherwise every backend that is tried prints a complaint
     capture = cv2.VideoCapture(int(camera) if camera.isdecimal() else camera)
-    logging.setLogLevel(level)
+    cv2.utils.logging.setLogLevel(level)
     if not capture.isOpened():
         raise _CannotConnect(f"cannot open camera {camera}; is it connected, and free?")
     return _captured(capture)
