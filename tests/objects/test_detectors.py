@@ -181,7 +181,7 @@ def test_learning_takes_any_scale_of_scores_and_evaluate_agrees_with_a_run(tmp_p
         )
         for frame, objects in zip(test, (result.objects for result in learned.run(test)), strict=True)
     ]
-    assert found.figures == pytest.approx(tracking_figures([video]))
+    assert found.figures == pytest.approx(tracking_figures([video]), abs=1e-4)  # rounding reorders ties
 
 
 def test_the_scene_learns_from_the_counts_of_the_learned_objects():

@@ -46,7 +46,8 @@ def _of_all(layout: BeliefLayout, results: Iterable[Result]) -> Iterator[ObjectE
                 starts[change.object] = change
             elif start := starts.pop(change.object, None):
                 first = position[start.frame]
-                last = max(position[change.frame] - (not change.cut_short), first)
+                if (last := position[change.frame] - (not change.cut_short)) < first:
+                    continue  # an earlier rule turned out to have held from the same frame
                 peak, peak_frame = peaks[change.object, change.rule]
                 what, belief = start.interpretation or start.advice, "=".join(claim(change.rule))
                 (frame, time), count = moments[last], last - first + 1

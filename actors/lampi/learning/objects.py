@@ -30,6 +30,11 @@ class Lives:
         """The rows that an untracked run would have: what was seen, or else nobody."""
         return self.is_seen | (self.is_nobody & (np.bincount(frame, self.is_seen) == 0)[frame])
 
+    def one_found(self, frame: Ints) -> Mask:
+        """The first of those in each frame, which has the scene's labels."""
+        found = np.flatnonzero(self.found(frame))
+        return np.isin(np.arange(len(frame)), found[np.diff(frame[found], prepend=-1) > 0])
+
     def listed(self, existence: Floats) -> Mask:
         return (self.is_seen | (existence >= self.least_belief)) & ~self.is_nobody
 

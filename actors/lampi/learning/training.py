@@ -54,7 +54,7 @@ def _train_with_objects(model: Model, data: Dataset, lives: Lives, options: Lear
     """The objects' nodes and the scene's are learned apart, since a frame is one case of the scene."""
     by_existence = model.replace(subject=lives.existence)
     candidates = lessons_about_objects(by_existence, data, options)
-    scene = (model.nodes.keys() - lives.nodes, data.untracked(lives.is_nobody))
+    scene = (model.nodes.keys() - lives.nodes, data.untracked(lives.one_found(data.frame)))
     fit = Fit(by_existence, 0, {}, {}, (), (), ())
     for nodes, lessons in ((lives.nodes, candidates), scene):
         own = options.restricted(model, nodes)

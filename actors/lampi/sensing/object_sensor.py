@@ -138,11 +138,8 @@ class ObjectSensor:
             return {name: [*output.tolist(), None]}
         if output is None:
             return {name: [None] * (count + 1)}
-        fields = (
-            output
-            if isinstance(output, dict)
-            else {it: getattr(output, it) for it in field_names(type(output))}
-        )  # type: ignore[arg-type]
+        names = field_names(type(output))  # type: ignore[arg-type]
+        fields = output if isinstance(output, dict) else {it: getattr(output, it) for it in names}
         if fields or output is MISSING:
             columns: dict[str, Column] = {}
             for field, item in fields.items():
