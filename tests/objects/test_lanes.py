@@ -111,7 +111,7 @@ def test_every_question_can_be_asked_of_an_object(trace, frame):
     assert same.interpretation == own[frame].interpretation
     assert own.what_if(frame, {"Score": 0.9}).beliefs["Present"]["yes"] >= belief - 1e-12
     assert own.numbers(frame, "Present").replayed_belief == pytest.approx(belief)
-    assert own.messages(frame, "Score") != trace.object(1).messages(frame, "Score")
+    assert own.messages(frame, "Present") != trace.object(1).messages(frame, "Present")
 
 
 def test_the_top_level_is_explained_by_the_past_of_the_best_object(trace):
