@@ -15,7 +15,8 @@ from lampi.errors import LampiError
 from lampi.export.exporting import Pictures
 from lampi.files import printable
 from lampi.inspector.answers import TABS, answer, chosen_regions
-from lampi.inspector.panes import Canvas, NetworkPane, TimelinePane
+from lampi.inspector.panes import NetworkPane, TimelinePane
+from lampi.inspector.pixels import PicturePane
 from lampi.inspector.position import Position
 from lampi.results.wording import decision
 from lampi.store.thumbnail import Thumbnail
@@ -100,7 +101,7 @@ class Inspector(App[None]):
         yield Static(id="heading")
         with Container(id="body"):
             with Container(id="scene"):
-                yield Canvas(id="picture")
+                yield PicturePane(id="picture")
                 yield NetworkPane(id="network")
             with VerticalScroll(id="answer", can_focus=False):
                 yield Static(id="words")
@@ -246,10 +247,10 @@ class Inspector(App[None]):
         self._draw_timeline()
 
     def _draw_picture(self, picture: Thumbnail | None) -> None:
-        pane = self.query_one("#picture", Canvas)
+        pane = self.query_one("#picture", PicturePane)
         pane.border_title = "picture"
         if picture:
-            pane.show(Picture(picture.pixels, chosen_regions(self.position), picture.view, width=1000))
+            pane.show(Picture(picture.pixels, chosen_regions(self.position), picture.view))
         elif self.position.trace.header.get("table"):
             pane.show(text(("The source was a table, which has none.", "dim")))
         else:

@@ -9,19 +9,22 @@ from numpy.typing import NDArray
 from rich.color import Color
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
-from rich.segment import Segment
+from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
 from lampi.model.model import TARGET
 from lampi.sensing.region import Region
-from lampi.store.thumbnail import WHOLE
+from lampi.store.thumbnail import WHOLE, Thumbnail
+from lampi.views.framing import Framing
 from lampi.views.text import fitted, text
 
 _TARGET_COLOUR = "#5fff5f"
 _COLOURS = ("#00d7ff", "#ffff5f", "#ff87ff", "#87afff", "#ffffff", "#00ffaf", "#ffaf00")
 _SHADES = " .:-=+*#%@"
 _USUAL_WIDTH = 48
+_THIN = "─│┌┐└┘"
+_Cell = tuple[int, int]
 
 
 def region_colours(names: Iterable[str]) -> dict[str, str]:
@@ -46,50 +49,54 @@ class Picture:
     view: Region = WHOLE
     width: int = _USUAL_WIDTH
     key_lines: int = 2
+    focus: Region | None = attrs.field(default=None, kw_only=True)
+    """What to zoom to."""
+
+    def key(self, columns: int) -> list[Text]:
+        return _key(region_colours(self.regions), columns)[: self.key_lines]
+
+    def framed(self, columns: int, rows: int, cell_shape: float = 2) -> Framing:
+        return Framing.of(Thumbnail(self.pixels, self.view), self.focus, columns, rows, cell_shape)
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
         return Measurement(8, min(self.width, options.max_width))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        from PIL import Image
-
-        colours = region_colours(self.regions)
         columns = min(self.width, options.max_width)
-        key = _key(colours, columns)[: self.key_lines]
-        rows_per_column = self.pixels.shape[0] / self.pixels.shape[1] / 2  # a cell is two pixels high
-        rows = max(
-            min(round(columns * rows_per_column), (options.height or options.size.height) - len(key)), 1
-        )
-        columns = max(min(columns, round(rows / rows_per_column)), 1)
-        image = Image.fromarray(self.pixels).resize((columns, 2 * rows), Image.Resampling.BILINEAR)
-        cells = np.asarray(image)[..., ::-1].reshape(rows, 2, columns, 3).transpose(0, 2, 1, 3).tolist()
-        marks = {
-            place: (mark, colours[name])
-            for name, region in self.regions.items()
-            for place, mark in self._outline(region, name == TARGET, rows, columns)
-        }
-        cell = _plain_cell if console.no_color or console.color_system is None else _coloured_cell
-        for row in range(rows):
-            yield from (
-                cell(upper, lower, marks.get((row, at))) for at, (upper, lower) in enumerate(cells[row])
-            )
-            yield Segment.line()
+        key = self.key(columns)
+        yield self.cells(self.framed(columns, (options.height or options.size.height) - len(key)), console)
         yield from key
 
-    def _outline(
-        self, region: Region, centred: bool, rows: int, columns: int
-    ) -> Iterator[tuple[tuple[int, int], str]]:
-        def place(x: float, y: float) -> tuple[int, int]:
-            down, across = (y - self.view.y0) / self.view.height, (x - self.view.x0) / self.view.width
-            return min(max(int(down * rows), 0), rows - 1), min(max(int(across * columns), 0), columns - 1)
+    def cells(self, framing: Framing, console: Console) -> Segments:
+        pairs = framing.pixels(1, 2)[..., ::-1].reshape(framing.rows, 2, -1, 3).transpose(0, 2, 1, 3).tolist()
+        marks = dict(self._marks(framing))
+        cell = _plain_cell if console.no_color or console.color_system is None else _coloured_cell
+        segments: list[Segment] = []
+        for row, line in enumerate(pairs):
+            segments += (cell(upper, lower, marks.get((row, at))) for at, (upper, lower) in enumerate(line))
+            segments.append(Segment.line())
+        return Segments(segments)
 
-        (top, left), (bottom, right) = place(region.x0, region.y0), place(region.x1, region.y1)
-        if centred or top == bottom or left == right:
-            yield place(region.x, region.y), "╋" if centred else "■"
-            return
-        yield from (((row, column), "─") for row in (top, bottom) for column in range(left, right))
-        yield from (((row, column), "│") for row in range(top, bottom) for column in (left, right))
-        yield from zip(((top, left), (top, right), (bottom, left), (bottom, right)), "┌┐└┘", strict=True)
+    def _marks(self, framing: Framing) -> Iterator[tuple[_Cell, tuple[str, str]]]:
+        """The character and colour to draw in a cell. A later one covers an earlier."""
+        for name, colour in region_colours(self.regions).items():
+            region = self.regions[name]
+            if name == TARGET and framing.shows(region):
+                yield framing.cell(region.x, region.y), ("╋", colour)
+            else:
+                yield from ((cell, (mark, colour)) for cell, mark in _outline(region, framing, _THIN))
+
+
+def _outline(region: Region, framing: Framing, pen: str) -> Iterator[tuple[_Cell, str]]:
+    if not framing.shows(region):
+        return
+    (top, left), (bottom, right) = framing.cell(region.x0, region.y0), framing.cell(region.x1, region.y1)
+    if top == bottom or left == right:
+        yield framing.cell(region.x, region.y), "■"
+        return
+    yield from (((row, column), pen[0]) for row in (top, bottom) for column in range(left, right))
+    yield from (((row, column), pen[1]) for row in range(top, bottom) for column in (left, right))
+    yield from zip(((top, left), (top, right), (bottom, left), (bottom, right)), pen[2:], strict=True)
 
 
 def _key(colours: Mapping[str, str], width: int) -> list[Text]:
