@@ -12,12 +12,14 @@ from lampi.files import StrPath
 from lampi.formats import drawing
 from lampi.formats.files import read_model, write_model
 from lampi.inference.answers import Assignment, Estimate, FramePosterior, Joint, Posterior, Posteriors
-from lampi.inference.evidence import Evidence, Times
+from lampi.inference.evidence import Evidence, Times, stated
 from lampi.inference.limits import MEMORY
 from lampi.inference.sequence_answers import SequenceBeliefs, StateSequence
+from lampi.model import editing
 from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
 from lampi.model.rules import Rule
+from lampi.model.separation import Separation
 from lampi.model.tracking import Tracking
 
 if TYPE_CHECKING:
@@ -27,7 +29,8 @@ if TYPE_CHECKING:
     from lampi.tasks.live import LiveNetwork
     from lampi.views.printable import PrintableNumbers, PrintableWhy
 
-Targets = str | Iterable[str] | None
+Names = str | Iterable[str]
+Targets = Names | None
 EngineName = Literal["compiled", "actors"]
 
 
@@ -65,25 +68,76 @@ class Network:
         network._model = model
         return network
 
+    @classmethod
+    def from_links(
+        cls, links: Iterable[editing.Arc], cases: Any, *, nodes: Names = (), **options: Any
+    ) -> "Network":
+        """A network of these (parent, child) pairs, with states, bins and tables learned from the cases.
+
+        `nodes` names more columns, which get no links. The options are those of `fit`.
+        """
+        from lampi.learning.columns import linked_network_for
+        from lampi.learning.training import fit
+
+        return cls.of(fit(*linked_network_for(cases, links, nodes), **options))
+
     @property
     def model(self) -> Model:
         return self._model
 
-    @property
+    @functools.cached_property
     def nodes(self) -> Nodes:
-        return self._model.nodes
+        """Each prints as its table."""
+        return editing.NodesToShow(self._model.nodes)
 
     @property
     def name(self) -> str:
         return self._model.name
 
+    @property
+    def links(self) -> list[editing.Arc]:
+        """Each link, as (parent, child)."""
+        return editing.links_of(self._model)
+
     def replace(self, **changes: Any) -> "Network":
         """A copy with some of the constructor's arguments changed."""
         return Network.of(self._model.replace(**changes))
 
+    def with_link(self, parent: str, child: str) -> "Network":
+        """A copy with one more link, which changes no belief until the child is given another table."""
+        return Network.of(editing.with_link(self._model, parent, child))
+
+    def without_link(self, parent: str, child: str) -> "Network":
+        """A copy in which the child's table is averaged over that parent."""
+        from lampi.inference.rewiring import without_link
+
+        return Network.of(without_link(self._queries, parent, child))
+
+    def with_link_reversed(self, parent: str, child: str, *, inherit: bool = False) -> "Network":
+        """A copy with the link turned. If its ends `inherit` each other's parents, no belief changes."""
+        from lampi.inference.rewiring import with_link_reversed
+
+        return Network.of(with_link_reversed(self._queries, parent, child, inherit))
+
+    def with_table(self, name: str, table: Any) -> "Network":
+        """A copy in which a node has this table, in any form that `Node` takes."""
+        return Network.of(editing.with_nodes(self._model, [self._model.nodes[name].replace(table=table)]))
+
+    def do(self, settings: Evidence) -> "Network":
+        """The network after an intervention: each node is cut from its parents, and set to its state."""
+        return Network.of(editing.intervened(self._model, stated(settings)))
+
+    def d_separated(self, one: Names, other: Names, given: Names = ()) -> bool:
+        """Whether the links alone make two nodes, or groups of nodes, independent once `given` is known."""
+        return self._separation.d_separated(one, other, given)
+
+    def markov_blanket(self, name: str) -> list[str]:
+        """The node's parents, children and children's other parents. Given those, the rest tell nothing."""
+        return self._separation.markov_blanket(name)
+
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write the format that the extension names. Without `overwrite`, only a network is replaced."""
-        write_model(self._model, path, overwrite)
+        """Write the format or drawing that the extension names. Only its like is replaced, unless asked."""
+        (drawing.write if drawing.is_drawing(path) else write_model)(self._model, path, overwrite)
 
     def query(
         self,
@@ -134,9 +188,15 @@ class Network:
         """The natural logarithm of P(evidence). Raises `ImpossibleEvidence`."""
         return self.query(evidence, (), memory=memory).log_evidence
 
-    def most_probable(self, evidence: Evidence | None = None, *, memory: float = MEMORY) -> Assignment:
-        """The most probable explanation: the states of all nodes that are most probable together."""
-        return self._queries.most_probable(evidence, memory)
+    def most_probable(
+        self, evidence: Evidence | None = None, targets: Targets = None, *, memory: float = MEMORY
+    ) -> Assignment:
+        """The states most probable together: of all nodes, or of the targets with the rest summed out."""
+        if (names := _names(targets)) is None:
+            return self._queries.most_probable(evidence, memory)
+        from lampi.inference.partial_explanation import most_probable_of
+
+        return most_probable_of(self._queries, names, evidence, memory)
 
     def why(
         self,
@@ -174,11 +234,11 @@ class Network:
 
         return estimate(self._queries, evidence, _names(targets), method, samples, seed)
 
-    def sample(self, n: int, seed: int | None = 0) -> "Cases":
-        """Independent cases from the joint distribution."""
+    def sample(self, n: int, seed: int | None = 0, *, evidence: Evidence | None = None) -> "Cases":
+        """Independent cases, drawn exactly from the joint distribution given any evidence."""
         from lampi.inference.simulation import sample
 
-        return sample(self._queries, n, seed)
+        return sample(self._queries, n, seed, evidence)
 
     def live(self, evidence: Evidence | None = None) -> AbstractAsyncContextManager["LiveNetwork"]:
         """Node tasks that stay alive in an `async with` block, and resend only what a change affects."""
@@ -245,11 +305,15 @@ class Network:
 
         return Queries(self._model)
 
+    @functools.cached_property
+    def _separation(self) -> Separation:
+        return Separation(self._model)
+
     def __eq__(self, other: object) -> bool:
         return self._model == other._model if isinstance(other, Network) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.nodes))
+        return hash(frozenset(self._model.nodes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network.of, (self._model,)  # without the plans

@@ -3,6 +3,7 @@ import pytest
 
 import lampi
 from lampi import Node
+from lampi.learning.scores import figures
 
 TRUE = lampi.Network(
     [
@@ -60,3 +61,19 @@ def test_names_are_shown_as_plain_text():
     assert "[bold]O" in shown
     assert "[/x]" in shown
     assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize("states", [2, 4])
+def test_the_area_under_the_roc_curve_is_that_of_scikit_learn(states):
+    metrics, random = pytest.importorskip("sklearn.metrics"), np.random.default_rng(0)
+    truth = random.integers(states, size=1000)
+    beliefs = random.integers(1, 5, (1000, states)) + np.eye(states)[truth]  # with many ties
+    beliefs /= beliefs.sum(axis=1, keepdims=True)
+
+    def area(rows):
+        return metrics.roc_auc_score(np.eye(states)[truth[rows]], beliefs[rows])
+
+    figure = figures(beliefs, truth, "abcd", np.arange(1000), {})["auc"]
+    assert figure.value == pytest.approx(area(slice(None)))
+    spread = np.std([area(random.integers(1000, size=1000)) for _ in range(60)])
+    assert figure.high - figure.low == pytest.approx(4 * spread, rel=0.35)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lampi.cli.options import Overwrite
-from lampi.files import printable
+from lampi.files import check_output, printable
 
 if TYPE_CHECKING:
     from lampi.model.model import Model
@@ -18,9 +18,15 @@ def convert(
     output: Annotated[Path, typer.Argument(help="The file to write; its extension names the format.")],
     overwrite: Overwrite = False,
 ) -> None:
-    """Convert a network between TOML, BIF, XMLBIF, NET, XDSL and UAI."""
+    """Convert a network between TOML, BIF, XMLBIF, NET, XDSL and UAI, or draw it as SVG or DOT."""
+    from lampi.formats import drawing
     from lampi.formats.files import check_network_output, format_of, read_model, write_model
 
+    if drawing.is_drawing(output):
+        check_output(output, drawing.DRAWING, overwrite, [network])
+        drawing.write(model := read_model(network), output, overwrite)
+        print(f"drew {printable(str(output))}: {len(model.nodes):,} nodes")
+        return
     keeps_everything = format_of(output) == "toml"
     check_network_output(output, overwrite, [network])
     model = read_model(network)

@@ -208,9 +208,9 @@ def learning_options(
         str | None, Option(help="For what is not observed: em (default), most-probable or fractional.")
     ] = None,
     restarts: Annotated[
-        int | None, Option(help="How often EM starts. Default: 5, or 1 from given tables.")
+        int | None, Option(help="How often EM or a search starts. For EM: 5, or 1 from given tables.")
     ] = None,
-    seed: Annotated[int | None, Option(help="The seed of EM's starts. Default: 0.")] = None,
+    seed: Annotated[int | None, Option(help="The seed of those starts. Default: 0.")] = None,
     candidates: Annotated[
         str | None, Option(help="Which to learn from: auto (default), each or best.")
     ] = None,

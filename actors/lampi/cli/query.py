@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from lampi.cli.options import Overwrite
 from lampi.errors import InputError
-from lampi.files import check_output
+from lampi.files import check_output, printable
 from lampi.inference.limits import MEMORY
 
 if TYPE_CHECKING:
@@ -19,7 +19,10 @@ _MEBIBYTE = 2**20
 _WORKS_WITH = {
     "--cases": {"--target", "--output", "--engine", "--stills", "--smooth"},
     "--joint": {"findings", "--target", "--json"},
-    "--most-probable": {"findings", "--json"},
+    "--most-probable": {"findings", "--target", "--json"},
+    "--sample": {"findings", "--output"},
+    "--blanket": {"--json"},
+    "--separated": {"--target", "--given", "--json"},
     "--estimate": {"findings", "--target", "--json"},
     "--why": {"findings", "--target", "--json"},
     "one case": {"findings", "--target", "--json", "--engine", "--trace"},
@@ -36,12 +39,16 @@ def query(
         list[str] | None,
         Option("--evidence", "-e", help="NODE=VALUE, or a UAI evidence file; may be repeated."),
     ] = None,
+    do: Annotated[
+        list[str] | None,
+        Option(metavar="NODE=STATE", help="Set a node, cut from its causes; may be repeated."),
+    ] = None,
     target: Annotated[
         list[str] | None, Option("--target", "-t", help="A node to report; may be repeated. Default: all.")
     ] = None,
     cases: Annotated[Path | None, Option(help="A CSV, Excel, Parquet or .evid file of cases.")] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The table to write for --cases. Default: CSV, printed.")
+        Path | None, Option("--output", "-o", help="The table of --cases or --sample. Default: CSV, printed.")
     ] = None,
     stills: Annotated[
         bool, Option("--stills", help="Treat the cases as unrelated, despite their times.")
@@ -50,13 +57,23 @@ def query(
         bool, Option("--smooth", help="Let each case's beliefs use the later cases too.")
     ] = False,
     joint: Annotated[bool, Option("--joint", help="The joint distribution of the targets.")] = False,
-    most_probable: Annotated[bool, Option("--most-probable", help="The most probable explanation.")] = False,
+    most_probable: Annotated[
+        bool, Option("--most-probable", help="The states of the targets that are most probable together.")
+    ] = False,
+    sample: Annotated[int | None, Option(metavar="N", min=1, help="Draw cases, given the findings.")] = None,
+    blanket: Annotated[str | None, Option(metavar="NODE", help="List this node's Markov blanket.")] = None,
+    separated: Annotated[
+        str | None, Option(metavar="NODE", help="Whether this node is d-separated from the targets.")
+    ] = None,
+    given: Annotated[
+        list[str] | None, Option(metavar="NODE", help="For --separated; may be repeated.")
+    ] = None,
     why: Annotated[bool, Option("--why", help="The reasons for the belief in each target.")] = False,
     estimate: Annotated[
         Literal["weighting", "gibbs"] | None, Option(help="Estimate by simulation, with standard errors.")
     ] = None,
     samples: Annotated[int, Option(help="For --estimate.")] = 100_000,
-    seed: Annotated[int, Option(help="For --estimate.")] = 0,
+    seed: Annotated[int, Option(help="For --estimate and --sample.")] = 0,
     engine: Annotated[Literal["compiled", "actors"] | None, Option(help="Default: compiled.")] = None,
     memory: Annotated[float, Option(min=0, help="MiB for messages, before cutset conditioning.")] = MEMORY
     // _MEBIBYTE,
@@ -72,26 +89,42 @@ def query(
     stated = [*(findings or ()), *(evidence or ())]
     _refuse_mixtures(
         {"--cases": cases, "--joint": joint, "--most-probable": most_probable, "--estimate": estimate}
-        | {"--why": why, "findings": stated, "--target": target, "--output": output, "--engine": engine}
+        | {"--sample": sample, "--blanket": blanket, "--separated": separated, "--why": why}
+        | {"--given": given, "findings": stated, "--target": target, "--output": output, "--engine": engine}
         | {"--trace": trace, "--json": as_json, "--stills": stills, "--smooth": smooth}
     )
-    inputs = [network, names_file(network), cases, *stated]
+    inputs = [network, names_file(network), cases, *stated, *(do or ())]
     if output:
         from lampi.tables.kinds import BELIEFS
 
-        check_output(output, BELIEFS, overwrite, inputs)
+        check_output(output, BELIEFS, overwrite or bool(sample), inputs)  # `save` knows its own files
     if trace:
         from lampi.store.writer import TRACE
 
         check_output(trace, TRACE, overwrite, inputs)
     net, budget = load(network), memory * _MEBIBYTE
+    if do:
+        net = net.do(read_case(net.model, do))
+    if blanket:
+        names = net.markov_blanket(blanket)
+        print(json.dumps({"markov_blanket": names}) if as_json else "\n".join(map(printable, names)))
+        return
+    if separated:
+        if not target:
+            raise InputError("--separated needs a --target")
+        apart = net.d_separated(separated, target, given or ())
+        print(json.dumps({"d_separated": apart}) if as_json else "d-separated" if apart else "d-connected")
+        return
     if cases:
         from lampi.cli.query_table import answers, write_table
 
         found = answers(net, cases, target or None, engine or "compiled", budget, stills, smooth)
-        write_table(net.model, found, output, overwrite)
+        write_table(found, output, overwrite)
         return
     case = read_case(net.model, stated)
+    if sample:
+        net.sample(sample, seed, evidence=case).save(output, overwrite=overwrite)
+        return
     if why:
         told = [net.why(case, node) for node in target or [net.model.subject]]
         print(
@@ -102,7 +135,7 @@ def query(
     if joint:
         answer = net.joint(target or (), case, memory=budget)
     elif most_probable:
-        answer = net.most_probable(case, memory=budget)
+        answer = net.most_probable(case, target or None, memory=budget)
     elif estimate:
         answer = net.estimate(case, target or None, estimate, samples=samples, seed=seed)
     else:

@@ -6,16 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pyarrow
 
 from lampi.errors import InputError
 from lampi.files import printable
 from lampi.inference.answers import Posteriors
-from lampi.inference.evidence import node_named
 from lampi.inference.queries import Queries
 from lampi.inference.sequence_answers import SequenceBeliefs
 from lampi.inference.temporal import solved
-from lampi.model.model import Model
 from lampi.network import EngineName, Network
 from lampi.tables.joining import unused_notes
 from lampi.tables.kinds import BELIEFS
@@ -61,20 +58,15 @@ def answers(
         _tell(note)
 
 
-def write_table(model: Model, pieces: Iterable[Answers], path: Path | None, overwrite: bool) -> None:
+def write_table(pieces: Iterable[Answers], path: Path | None, overwrite: bool) -> None:
     """Write one row per case. An impossible case has empty beliefs."""
     count, impossible, writer = 0, 0, None
     shown = printable if path is None and sys.stdout.isatty() else str
     with contextlib.ExitStack() as stack:
         for found in pieces:
-            columns = {
-                shown(f"P({name}={state})"): column
-                for name in (found.names if isinstance(found, SequenceBeliefs) else found)
-                for state, column in zip(node_named(model, name).states, found[name].T, strict=True)
-            } | {"log_evidence": found.log_evidence}
-            empty = found.impossible
-            masked = {title: pyarrow.array(column, mask=empty) for title, column in columns.items()}
-            table = pyarrow.table({"case": np.arange(len(empty)) + count + 1, **masked, "impossible": empty})
+            table, empty = found.to_arrow(), found.impossible
+            table = table.rename_columns(list(map(shown, table.column_names)))
+            table = table.add_column(0, "case", [np.arange(len(empty)) + count + 1])
             writer = writer or stack.enter_context(table_writer(path, table.schema, BELIEFS, overwrite))
             writer.write_table(table)
             count, impossible = count + len(empty), impossible + int(empty.sum())

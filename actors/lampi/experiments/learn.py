@@ -16,6 +16,7 @@ from lampi.model.feature import Feature
 from lampi.model.objects import EACH_DETECTOR
 from lampi.model.sharing import rejoined
 from lampi.network import Network
+from lampi.tables.weights import weighted
 
 _MOST_ROWS = 50
 
@@ -81,6 +82,7 @@ def learn(network: Any, data: Any, **options: Any) -> Learned:
     if has_objects(data):
         network, data, options = _ready_to_learn_objects(network, data, options)
     model, timing = model_of(network), timing_among(options)
+    data = weighted(data, model, options.pop("weights", None))
     chosen = LearningOptions.of(model, options)
     found = dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, **timing)
     fit = train(model.split, found, chosen)

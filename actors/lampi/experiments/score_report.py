@@ -17,6 +17,7 @@ from lampi.tables.cases import Ints
 
 _TITLES = {
     "balanced_error": "balanced error",
+    "auc": "area under ROC",
     "brier": "Brier score",
     "log_loss": "log loss",
     "on_target": "target in the box",
@@ -36,8 +37,8 @@ class Evaluation(Report):
     """A row for each labelled case."""
     truth: Ints
     figures: Mapping[str, scores.Figure]
-    """"right:STATE" for each state, "balanced_error", "accuracy", "brier", "log_loss" and, for frames with
-    a labelled place, "on_target" and "location_error"."""
+    """"right:STATE" for each state, "balanced_error", "accuracy", "auc", "brier", "log_loss" and, for frames
+    with a labelled place, "on_target" and "location_error"."""
     folds: int
     grouping: str
     """A sentence that says which cases were kept together, in the folds and for the intervals."""

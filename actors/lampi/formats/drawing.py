@@ -1,12 +1,13 @@
-"""Drawing a network, as a tree of text for terminals or as SVG for notebooks."""
+"""Drawing a network, as a tree of text for terminals, as SVG, or as DOT for Graphviz."""
 
 import html
 import statistics
 
-from lampi.files import printable
+from lampi.files import Kind, StrPath, printable, replacing, suffix_of
 from lampi.model.model import Model
 from lampi.model.node import Node
 
+DRAWING = Kind.marked("drawing of a network", ".svg", ".dot", ".gv")
 MOST_DRAWN = 500
 _DEEPEST = 24  # levels of indentation; deeper nodes continue below, starting from the margin
 _LONGEST_STATES = 40
@@ -100,3 +101,29 @@ def svg(model: Model) -> str:
         '<path d="M0 0L8 4L0 8z" fill="#789"/></marker>'
         f'{"".join(boxes)}<g stroke="#789" marker-end="url(#lampi-arrow)">{"".join(links)}</g></svg>'
     )
+
+
+def dot(model: Model) -> str:
+    """With the same marks as in the SVG."""
+    quoted = {
+        name: '"' + printable(name).replace("\\", "\\\\").replace('"', '\\"') + '"' for name in model.nodes
+    }
+    lines = ['node [shape=box, style="rounded,filled", fillcolor="#dcebfa", color="#445566"]']
+    for name, node in model.nodes.items():
+        marks = ' [fillcolor="#eeeeee"]' * bool(node.feature) + " [penwidth=3]" * bool(node.link)
+        lines.append(quoted[name] + marks)
+        lines += [
+            f"{quoted[parent]} -> {quoted[name]}{' [style=dashed]' * node.shared}" for parent in node.parents
+        ]
+    return "digraph {\n  " + ";\n  ".join(lines) + ";\n}"
+
+
+def is_drawing(path: StrPath) -> bool:
+    return suffix_of(path) in DRAWING.suffixes
+
+
+def write(model: Model, path: StrPath, overwrite: bool = False) -> None:
+    is_svg = suffix_of(path) == ".svg"
+    text = f"{svg(model)}\n<!-- {DRAWING.mark} -->\n" if is_svg else f"{dot(model)}\n// {DRAWING.mark}\n"
+    with replacing(path, DRAWING, overwrite) as file:
+        file.write(text.encode())

@@ -1,7 +1,7 @@
 """What queries return: distributions that are read by name, or as arrays in declared order."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -9,9 +9,11 @@ import numpy as np
 
 from lampi.errors import UnknownName, unknown
 from lampi.inference.arrays import Flags
+from lampi.inference.evidence import node_named
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
+from lampi.tables.data_frames import AsDataFrame, NotAnArray, categories
 
 Value = TypeVar("Value")
 Place = tuple[slice, dict[str, int], Node]
@@ -83,7 +85,7 @@ class Layout:
         return (slice(0, len(mean)), places[0][1], self.model.nodes[name]), mean
 
 
-class _ByNode(Mapping[str, Value], Generic[Value]):
+class _ByNode(Mapping[str, Value], AsDataFrame, NotAnArray, Generic[Value]):
     __slots__ = ("_layout", "_values")
 
     def __init__(self, layout: Layout, values: Floats) -> None:
@@ -115,6 +117,14 @@ class Posterior(_ByNode[Belief]):
         """The natural logarithm of P(evidence), with each likelihood at the scale it was given in."""
         return self._values.item(-1)
 
+    def to_arrow(self) -> Any:
+        """A row for each state of each node."""
+        import pyarrow
+
+        rows = [(name, *entry) for name, belief in self.items() for entry in belief.items()]
+        titles = ("node", "state", "probability")
+        return pyarrow.table({title: [row[at] for row in rows] for at, title in enumerate(titles)})
+
 
 class Estimate(Posterior):
     """A posterior from stochastic simulation. Gibbs sampling leaves `log_evidence` as NaN."""
@@ -123,7 +133,12 @@ class Estimate(Posterior):
 
     def __init__(self, layout: Layout, values: Floats, errors: Floats) -> None:
         super().__init__(layout, values)
-        self.standard_error: Mapping[str, Belief] = Posterior(layout, errors)
+        self.standard_error = Posterior(layout, errors)
+
+    def to_arrow(self) -> Any:
+        return (
+            super().to_arrow().append_column("standard_error", self.standard_error.to_arrow()["probability"])
+        )
 
 
 class FramePosterior(Posterior):
@@ -161,9 +176,22 @@ class Posteriors(_ByNode[Floats]):
     def impossible(self) -> Flags:
         return np.isneginf(self.log_evidence)
 
+    def to_arrow(self) -> Any:
+        """A row per case, with columns such as `P(Door=open)`. An impossible case has no beliefs."""
+        import pyarrow
+
+        columns = {
+            f"P({name}={state})": column
+            for name in self
+            for state, column in zip(node_named(self._layout.model, name).states, self[name].T, strict=True)
+        } | {"log_evidence": self.log_evidence}
+        mask = self.impossible if self.impossible.any() else None
+        masked = {title: pyarrow.array(column, mask=mask) for title, column in columns.items()}
+        return pyarrow.table(masked | {"impossible": self.impossible})
+
 
 @attrs.frozen(eq=False, repr=False)
-class Joint(Mapping[tuple[str, ...], float]):
+class Joint(Mapping[tuple[str, ...], float], AsDataFrame):
     """The probability of each combination of states. `numpy.asarray` has an axis for each node."""
 
     _nodes: Sequence[Node]
@@ -189,14 +217,21 @@ class Joint(Mapping[tuple[str, ...], float]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return self._values.copy()
 
+    def to_arrow(self) -> Any:
+        """A row for each combination of states, with its `probability` last."""
+        import pyarrow
+
+        places = np.unravel_index(np.arange(self._values.size), self._values.shape)
+        states = [categories(codes, node.states) for node, codes in zip(self._nodes, places, strict=True)]
+        return pyarrow.table([*states, self._values.ravel()], [*self.names, "probability"])
+
     def __repr__(self) -> str:
         return "\n".join(f"{states}: {value:.6g}" for states, value in self.items())
 
 
 class Assignment(dict[str, str]):
-    """A state for every node. `log_probability` is that of all of them together with the evidence."""
+    """A state for each node. `log_probability` is that of all of them together with the evidence."""
 
-    def __init__(self, model: Model, states: Sequence[int], log_probability: float) -> None:
-        nodes = model.split.nodes.values()
+    def __init__(self, nodes: Iterable[Node], states: Sequence[int], log_probability: float) -> None:
         super().__init__((node.name, node.states[at]) for node, at in zip(nodes, states, strict=False))
         self.log_probability = log_probability

@@ -165,7 +165,7 @@ class Queries:
         states, value = solving.maximise(plan, self.factors.logs, case.codes, logarithm(case.given))
         if value == -math.inf:
             raise self.impossible(findings)
-        return Assignment(self.model, states.tolist(), value + case.log_scale)
+        return Assignment(self.model.split.nodes.values(), states.tolist(), value + case.log_scale)
 
     def impossible(self, findings: Findings) -> ImpossibleEvidence:
         def possible(some: Findings) -> bool:

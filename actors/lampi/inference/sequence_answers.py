@@ -16,6 +16,7 @@ from lampi.inference.answers import Assignment, FramePosterior, Layout, Posterio
 from lampi.inference.arrays import Flags
 from lampi.inference.evidence import node_named
 from lampi.model.table import Floats
+from lampi.tables.data_frames import AsDataFrame, categories
 
 if TYPE_CHECKING:
     from lampi.inference.sequence import SolvedSequence
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
-class _ByFrameOrNode(Sequence[Item]):
+class _ByFrameOrNode(Sequence[Item], AsDataFrame):
     def __init__(self, sequence: "SolvedSequence", layout: Layout) -> None:
         self._sequence, self._layout = sequence, layout
 
@@ -80,6 +81,10 @@ class SequenceBeliefs(_ByFrameOrNode[FramePosterior]):
         found = self._linked | self._sequence.beliefs(others, self._smoothed)
         return np.column_stack([*(found[name] for name in self._layout.places), self.log_evidence])
 
+    def to_arrow(self) -> Any:
+        """A row per frame, with the columns of a batch's answers."""
+        return Posteriors(self._layout, self.end_to_end.T).to_arrow()
+
     def _column(self, name: str) -> Floats:
         return (
             self._linked[name] if name in self._linked else Posteriors(self._layout, self.end_to_end.T)[name]
@@ -107,4 +112,12 @@ class StateSequence(_ByFrameOrNode[Assignment]):
         return np.array(self._sequence.model.nodes[name].states).take(self._sequence.path(name), mode="clip")
 
     def _frame(self, at: int) -> Assignment:
-        return Assignment(self._layout.model, self._states[at].tolist(), self.log_probability.item(at))
+        nodes = self._layout.model.split.nodes.values()
+        return Assignment(nodes, self._states[at].tolist(), self.log_probability.item(at))
+
+    def to_arrow(self) -> Any:
+        """A row per frame, and a column of states for each target."""
+        import pyarrow
+
+        places, path = self._layout.places.items(), self._sequence.path
+        return pyarrow.table({name: categories(path(name), node.states) for name, (_, _, node) in places})

@@ -12,6 +12,7 @@ from lampi.inference.answers import Estimate
 from lampi.inference.evidence import Evidence, read_findings
 from lampi.inference.factors import Factors, bounds, ints, logarithm, pack
 from lampi.inference.limits import MOST_SAMPLED
+from lampi.inference.posterior_network import posterior_network
 from lampi.inference.queries import Names, Queries
 from lampi.tables.cases import Cases
 
@@ -38,11 +39,13 @@ def _random(seed: int | None) -> np.random.Generator:
         raise InputError(f"the seed must be a whole number, at least 0, got {seed!r}") from None
 
 
-def sample(queries: Queries, count: int, seed: int | None) -> Cases:
+def sample(queries: Queries, count: int, seed: int | None, evidence: Evidence | None = None) -> Cases:
     factors, random = queries.factors, _random(seed)
     count, variables = _count("the number of cases", count, 0), len(factors.names)
     if count * variables > MOST_SAMPLED:
         raise TooLarge(f"{count:,} cases of {variables:,} nodes pass the limit of {MOST_SAMPLED:,} cells")
+    if findings := read_findings(queries.model, evidence):
+        factors = posterior_network(queries, findings)
     codes, length = np.empty((variables, count), np.int16), max(64, _POINTS_PER_PIECE // variables)
     for first in range(0, count, length):
         samplers.forward(

@@ -48,35 +48,40 @@ def rounded(values: Floats) -> Floats:
 
 def _pooled_edges(model: Model, cases: Cases, names: list[str], count: int) -> list[float]:
     """Learn one set of edges for these nodes, each guided by its nearest labelled ancestor."""
-    values, classes, groups, first_class = [], [], [], 0
+    values, times, classes, groups, first_class = [], [], [], [], 0
     for name in names:
         guide = next((each for each in above(model, name) if (cases.code(each) >= 0).any()), None)
         size = len(model.nodes[guide].states) if guide else 1
         codes = cases.code(guide).astype(int) if guide else np.zeros(cases.count, int)
         usable = np.isfinite(cases.numbers[name])
         values.append(cases.numbers[name][usable])
+        times.append(cases.times[usable])
         classes.append(first_class + 1 + codes[usable])  # each group's first class is "unlabelled"
         groups.append(slice(first_class + 1, first_class + 1 + size))
         first_class += size + 1
     if not sum(map(len, values)):
         return []
-    return learned_edges(np.concatenate(values), count, np.concatenate(classes), groups)
+    return learned_edges(
+        np.concatenate(values), np.concatenate(times), count, np.concatenate(classes), groups
+    )
 
 
-def learned_edges(values: Floats, count: int, classes: Ints, groups: list[slice]) -> list[float]:
+def learned_edges(
+    values: Floats, times: Floats, count: int, classes: Ints, groups: list[slice]
+) -> list[float]:
     """Cut where the classes separate best while that is beyond chance, and then halve the fullest bin.
 
-    Each slice of `groups` picks the classes of one parent. A shared leaf has several.
+    Each value counts `times`. A slice of `groups` has the classes of one parent; a shared leaf has several.
     """
     distinct, position = np.unique(rounded(values), return_inverse=True)
     step = math.ceil(len(distinct) / _MOST_TRIAL_EDGES)
     tallies = np.zeros((math.ceil(len(distinct) / step) + 1, groups[-1].stop))
-    np.add.at(tallies, (position // step + 1, classes), 1)
+    np.add.at(tallies, (position // step + 1, classes), times)
     before = tallies.cumsum(axis=0)
     cuts = [0, len(before) - 1]
     while len(cuts) <= count and len(cuts) < len(before):
         spans = [(low, high) for low, high in itertools.pairwise(cuts) if high - low > 1]
-        least = _THINNEST * len(values) / count
+        least = _THINNEST * times.sum() / count
         cuts = sorted([*cuts, max(_best_cut(before, *span, groups, least) for span in spans)[-1]])
     inner = [_between(distinct[cut * step - 1], distinct[cut * step]) for cut in cuts[1:-1]]
     low, high = float(distinct[0]), float(distinct[-1])
@@ -98,14 +103,14 @@ def _best_cut(
     gain = sum(_fit(left[:, g]) + _fit((whole - left)[:, g]) - _fit(whole[g]) for g in groups)
     gain = np.where(np.minimum(sizes, cases - sizes) >= least, gain, 0)
     freedom = sum(np.count_nonzero(whole[group]) - 1 for group in groups)
-    if gain.max() > (1 + max(freedom, 0) / 2) * math.log(cases):  # the cost of describing the cut
+    if gain.max() > (1 + max(freedom, 0) / 2) * math.log(max(cases, 2)):  # the cost of describing the cut
         return True, float(gain.max()), low + 1 + int(gain.argmax())
     return False, float(cases), low + 1 + int(np.abs(sizes - cases / 2).argmin())
 
 
 def _fit(counts: Floats) -> Floats:
     """The log likelihood of counts under their own proportions."""
-    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
     return np.asarray((counts * np.log(np.where(counts > 0, shares, 1))).sum(axis=-1))
 
 

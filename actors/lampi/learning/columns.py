@@ -1,22 +1,49 @@
 """Nodes for a table that comes with no network."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-from natsort import natsorted
+from natsort import natsort_keygen
 
-from lampi.errors import InputError
+from lampi.errors import InputError, unknown
 from lampi.learning.binning import BINS
+from lampi.model.editing import Arc, as_links, parents_in, with_parents
+from lampi.model.model import Model
 from lampi.model.node import Node
+from lampi.model.values import as_names
 from lampi.tables.cases import Cases
 from lampi.tables.cells import NO_VALUE, NUMERIC, cell_text
 from lampi.tables.columns import ordered_categories, plain
 from lampi.tables.distinct import distinct
-from lampi.tables.reading import chunks_of
+from lampi.tables.headers import resembling
+from lampi.tables.reading import chunks_of, held_columns
 
 MOST_NUMBERS_AS_STATES = 10
 MOST_STATES = 200
+_NATURAL = natsort_keygen()
+
+
+def linked_network_for(cases: Any, links: Iterable[Arc], more: Iterable[str] = ()) -> tuple[Model, Any]:
+    """A network of these links and any `more` nodes, with no tables yet. Add the table, read once."""
+    links = as_links(links)
+    if not (names := dict.fromkeys(itertools.chain(*links, as_names(more)))):
+        raise InputError("a network needs at least one link, or the name of one node")
+    model, table = unlinked_network_for(cases, names)
+    return with_parents(model, parents_in(links), subject=""), table
+
+
+def unlinked_network_for(cases: Any, names: Collection[str] = (), weights: Any = None) -> tuple[Model, Any]:
+    """A node for each named column, or for all but that of the weights. Also give the table, read once."""
+    table = held_columns(cases, names)
+    if isinstance(weights, str) and not names:
+        found = list(table if isinstance(table, Cases) else table.chunks[0])
+        names = [name for name in found if not resembling([weights])(name)]
+    nodes = nodes_for(table, names)
+    for name in set(names) - {node.name for node in nodes}:
+        raise unknown("column", name, table if isinstance(table, Cases) else table.chunks[0])
+    return Model(nodes), table
 
 
 def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:
@@ -24,13 +51,13 @@ def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:
 
     An ordered category gives all its states, in its own order.
     """
-    names = list(names)
+    names = dict.fromkeys(names)
     if isinstance(cases, Cases):
         return [Node(name, cases.states[name]) for name in cases if name in names or not names]
     seen: dict[str, set[str]] = {}
     ordered: dict[str, list[str]] = {}
     for chunk in chunks_of(cases, names):
-        for name in filter(None, chunk.keys() & names if names else chunk):
+        for name in (name for name in chunk if name and (name in names or not names)):
             values = seen.setdefault(name, set())
             if categories := ordered_categories(chunk[name]):
                 ordered[name] = list(dict.fromkeys([*ordered.get(name, ()), *map(cell_text, categories)]))
@@ -49,4 +76,8 @@ def _node(name: str, values: set[str]) -> Node:
     if not 0 < len(values) <= MOST_STATES:
         problem = f"has over {MOST_STATES} different values" if values else "is empty"
         raise InputError(f"column {name!r} {problem}; remove it, or give a network with the nodes to use")
-    return Node(name, natsorted(values))
+    return Node(name, in_natural_order(values))
+
+
+def in_natural_order(values: Iterable[str]) -> list[str]:
+    return sorted(sorted(values), key=_NATURAL)  # 1 and 01 tie

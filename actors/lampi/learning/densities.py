@@ -64,7 +64,10 @@ class Parzen(_Continuous):
 
     def survey(self, cases: Cases) -> None:
         numbers = self.numbers(cases)
-        values, times = np.unique(rounded(numbers[~np.isnan(numbers)]), return_counts=True)
+        known = ~np.isnan(numbers)
+        values, times = np.unique(rounded(numbers[known]), return_counts=True)
+        if cases.weights is not None:
+            times = np.bincount(values.searchsorted(rounded(numbers[known])), cases.weights[known])
         at = self.bins.indices(values)
         tied = times >= np.maximum(_FEWEST_TIED, _LEAST_TIED_SHARE * np.bincount(at, times)[at])
         self._tied = np.union1d(self._tied, values[tied])
@@ -147,7 +150,8 @@ def observed_sums(node: Node, way: Histogram, cases: Cases) -> Floats:
     for name in family:
         if cases.codes[name].min() < 0:
             cells[cases.codes[name] < 0] = size
-    sums = [_tally(cells, size + 1), *(np.bincount(cells, extra, size + 1) for extra in way.extras(cases))]
+    plain = _tally(cells, size + 1) if cases.weights is None else np.bincount(cells, cases.weights, size + 1)
+    sums = [plain, *(np.bincount(cells, extra * cases.times, size + 1) for extra in way.extras(cases))]
     return np.stack(sums, axis=-1, dtype=float)[:size].reshape(*shape, way.size)
 
 

@@ -98,6 +98,7 @@ class Block:
     def _best_run(self, starts: list[Arrays], options: LearningOptions) -> tuple[Arrays, list[float]]:
         """Give each start a few iterations, and carry on with the one that leads."""
         patterns, weights = _distinct(self.model, self.cases)
+        total = self.cases.times.sum()
         # The E step counts observed families again, so what is known from these same cases is taken out.
         priors = {
             name: (known - observed_sums(self.model.nodes[name], Histogram(), self.cases)[..., 0]).clip(min=0)
@@ -106,7 +107,7 @@ class Block:
 
         def run(tables: Arrays, history: list[float], iterations: int) -> tuple[Arrays, list[float]]:
             for _ in tracked(range(len(history), min(iterations, options.iterations)), "EM iterations"):
-                if len(history) > 1 and history[-1] - history[-2] <= options.tolerance * self.cases.count:
+                if len(history) > 1 and history[-1] - history[-2] <= options.tolerance * total:
                     break
                 counts, score = expected_counts(self.model, patterns, list(tables.values()), weights)
                 for name, expected in zip(self.model.nodes, counts, strict=True):
@@ -124,7 +125,7 @@ class Block:
         bears, found = bearing(self.model, cases), {}
         for name, way in self.ways.items():
             gaps = [cases.code(member) < 0 for member in (name, *self.model.nodes[name].parents)]
-            counted = bears[name] & np.any(gaps, axis=0)
+            counted = (bears[name] & np.any(gaps, axis=0)) * cases.times
             found[name] = np.column_stack([np.ones(cases.count), *way.extras(cases)]) * counted[:, None]
         return found
 
@@ -214,10 +215,10 @@ def _distinct(model: Model, cases: Cases) -> tuple[Cases, Floats | None]:
     """The different cases, and how often each occurs."""
     sizes = [len(model.nodes[name].states) + 1 for name in cases.codes]
     if cases.likelihoods or math.prod(sizes) >= 2**62:
-        return cases, None
+        return cases, cases.weights
     keys = np.ravel_multi_index([codes.astype(np.intp) + 1 for codes in cases.codes.values()], sizes)
-    _, first, times = np.unique(keys, return_index=True, return_counts=True)
-    return cases.rows(first), times.astype(float)
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return cases.rows(first), np.bincount(which, cases.times).astype(float)
 
 
 def _rows(weights: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """How good beliefs are, given the truth, and how sure those figures are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -128,6 +128,8 @@ def figures(
     found = {f"right:{state}": rate.figure for state, rate in rates.items()}
     found["balanced_error"] = _balanced(list(rates.values()), balanced_error(beliefs, truth)).figure
     found["accuracy"] = resampled(right).figure
+    if len(rates) > 1:
+        found["auc"] = _area_under_roc(beliefs, truth, resampled).figure
     found["brier"] = resampled(brier_scores(beliefs, truth)).figure
     # Log loss has no upper limit, so its limit is the loss if each least believed state had been true.
     worst = float(log_losses(beliefs, beliefs.argmin(axis=1)).mean())
@@ -186,3 +188,23 @@ def _balanced(rates: list[_Resampled], error: float) -> _Resampled:
     return _Resampled(
         error, sum(rate.cases for rate in rates), drawn, (drawn - better).clip(min=0), drawn + worse
     )
+
+
+def _area_under_roc(beliefs: Floats, truth: Ints, resampled: Callable[[Floats], _Resampled]) -> _Resampled:
+    """Each state that occurs against the rest, averaged.
+
+    A case's placement is the share of the other side's cases that it is ranked rightly against, as in
+    DeLong's method. The area is either side's mean placement, and a resample moves it by both their shifts.
+    """
+    states, sides = np.unique(truth), []
+    for state in states[:1] if beliefs.shape[1] == 2 else states:
+        rank, is_state = np.unique(beliefs[:, state], return_inverse=True)[1], truth == state
+        for own, ranks in ((is_state, rank), (~is_state, rank.max() - rank)):
+            others = np.bincount(ranks, ~own)
+            placement = (others.cumsum() - others / 2) / others.sum()  # a tie counts half
+            sides.append(resampled(np.where(own, placement[ranks], np.nan)))
+    area, share = float(np.mean([side.value for side in sides])), 2 / len(sides)
+    drawn = area + share * np.sum([side.drawn - side.value for side in sides], axis=0)
+    better = share * np.max([side.raised - side.drawn for side in sides], axis=0)
+    worse = share * np.max([side.drawn - side.lowered for side in sides], axis=0)
+    return _Resampled(area, len(truth), drawn, (drawn - worse).clip(0, 1), (drawn + better).clip(0, 1))

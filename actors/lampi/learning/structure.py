@@ -1,21 +1,27 @@
-"""Structure from pairs of columns: Chow-Liu trees, tree-augmented classifiers, Rebane-Pearl polytrees."""
+"""Joining nodes: as a Chow-Liu tree, a tree-augmented classifier, a Rebane-Pearl polytree, or by search."""
 
 import itertools
 from collections.abc import Callable, Iterable
 
+import attrs
 import numpy as np
 
 from lampi.errors import InputError, TooLarge, unknown
 from lampi.learning.binning import with_learned_bins
+from lampi.learning.link_rules import LinkRules
 from lampi.learning.progress import tracked
+from lampi.learning.searched import searched
+from lampi.model.editing import with_parents
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.tables.cases import Cases
 
 Parents = dict[str, list[str]]
 
+SEARCH = "search"
 MOST_STATES_IN_ALL = 8192
 _CHANCE = 0.001
+_WORDS_AT_ONCE = 32
 
 
 class Pairs:
@@ -37,7 +43,14 @@ class Pairs:
         for row, (name, state) in zip(marks, states, strict=True):
             bits = np.packbits(cases.code(name) == state)
             row.view(np.uint8)[: len(bits)] = bits
-        self.counts = np.empty((width, width))
+        self.counts = np.zeros((width, width))
+        if cases.weights is not None:
+            for first in tracked(range(0, marks.shape[1], _WORDS_AT_ONCE), "Counting pairs"):
+                weights = cases.weights[64 * first :][: 64 * _WORDS_AT_ONCE]
+                words = marks[:, first : first + _WORDS_AT_ONCE].view(np.uint8)
+                bits = np.unpackbits(words, axis=1, count=len(weights))
+                self.counts += (bits * weights) @ bits.T
+            return
         for at in tracked(range(width), "Counting pairs"):
             self.counts[at, at:] = self.counts[at:, at] = np.bitwise_count(marks[at] & marks[at:]).sum(axis=1)
 
@@ -45,7 +58,7 @@ class Pairs:
         """For each pair, the mutual information times the number of cases that have both."""
 
         def entropy(counts: Floats) -> Floats:
-            return np.asarray(counts * np.log(np.maximum(counts, 1)))
+            return np.asarray(counts * np.log(np.where(counts > 0, counts, 1)))
 
         def by_column(cells: Floats, axis: int) -> Floats:
             return np.add.reduceat(cells, self.starts, axis)
@@ -169,20 +182,43 @@ def unlinked(model: Model) -> Model:
     return model.replace(nodes=[node.replace(**bare) for node in model.nodes.values()])
 
 
-def learn_structure(model: Model, cases: Cases, method: str, root: str, rebin: bool) -> Model:
-    """The nodes of an unlinked network, joined by `method`, with bins but no tables yet."""
-    if method not in METHODS:
-        raise unknown("structure", method, METHODS)
-    star = _joined(model, naive(model, cases, model.nodes[root].name))  # so that the root guides the bins
-    model = unlinked(with_learned_bins(star, cases, model.nodes, rebin, {}))
-    cases = cases.binned(model.nodes)
-    for name in model.nodes:
-        if cases.code(name).max(initial=-1) < 0:
-            raise InputError(f"structure is learned from observed states, but no case has one for {name!r}")
-    return _joined(model, METHODS[method](model, cases, root)).replace(subject=root)
+@attrs.frozen
+class Joiner:
+    """A way to join the nodes of an unlinked network. The rules and restarts are those of a search."""
 
+    method: str
+    root: str | None
+    rules: LinkRules
+    restarts: int | None
 
-def _joined(model: Model, parents: Parents) -> Model:
-    return model.replace(
-        nodes=[node.replace(parents=parents[name], table=None) for name, node in model.nodes.items()]
-    )
+    def __attrs_post_init__(self) -> None:
+        if self.method not in (*METHODS, SEARCH):
+            raise unknown("structure", self.method, (*METHODS, SEARCH))
+        if self.method != SEARCH and self.rules != LinkRules():
+            raise InputError(
+                'required and forbidden links, tiers and max_parents need the structure "search"'
+            )
+
+    def binned(self, model: Model, cases: Cases, rebin: bool) -> tuple[Model, Cases]:
+        """Learn the bins that are lacking. The root guides them, but a search has none unless it is named."""
+        root = model.nodes[self.root or model.subject].name
+        if cases.numbers:
+            guided = self.root or self.method != SEARCH
+            star = with_parents(model, naive(model, cases, root)) if guided else model
+            model = unlinked(with_learned_bins(star, cases, model.nodes, rebin, {}))
+            cases = cases.binned(model.nodes)
+        for name in model.nodes:
+            if cases.code(name).max(initial=-1) < 0:
+                raise InputError(
+                    f"structure is learned from observed states, but no case has one for {name!r}"
+                )
+        return model, cases
+
+    def joined(self, model: Model, cases: Cases, seed: int) -> Model:
+        """The network with its links, but no counts yet."""
+        root = self.root or model.subject
+        if self.method != SEARCH:
+            return with_parents(model, METHODS[self.method](model, cases, root), subject=root)
+        found = searched(model, cases, self.rules, seed, self.restarts).items()
+        nodes = [model.nodes[name].replace(parents=parents, table=table) for name, (parents, table) in found]
+        return model.replace(nodes=nodes, subject=root)

@@ -18,13 +18,14 @@ from lampi.model.model import Model
 from lampi.model.sharing import rejoined
 from lampi.tables.cases import Cases, Ints
 from lampi.tables.reading import read_in_parts
+from lampi.tables.weights import weighted
 
 _ROUNDS_OF_CHOOSING = 3
 
 
 def fit(model: Model, cases: Any, **options: Any) -> Model:
     """The network learned from a table of cases. Warns of states and rows that the cases lack."""
-    timing = timing_among(options)
+    timing, cases = timing_among(options), weighted(cases, model, options.pop("weights", None))
     chosen = LearningOptions.of(model, options)
     learned = train(model.split, lessons_in(cases, model, **timing), chosen)
     if not chosen.add and (gaps := learned.gaps()):

@@ -1,8 +1,12 @@
 """Questions about a network's graph."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
+from lampi.model.editing import links_of
 from lampi.model.model import Model
+
+Name = TypeVar("Name", str, int)
 
 
 def below(model: Model, name: str) -> set[str]:
@@ -22,7 +26,7 @@ def above(model: Model, name: str) -> list[str]:
     return found[1:]
 
 
-def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[list[str]]:
+def connected(names: Iterable[Name], links: Iterable[tuple[Name, Name]]) -> list[list[Name]]:
     """The names in groups that the links join, each in the order given."""
     group = {name: [name] for name in names}
     for one, other in links:
@@ -30,7 +34,7 @@ def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[li
         if small is not large:
             large += small
             group.update(dict.fromkeys(small, large))
-    ordered: dict[int, list[str]] = {}
+    ordered: dict[int, list[Name]] = {}
     for name, members in group.items():
         ordered.setdefault(id(members), []).append(name)
     return list(ordered.values())
@@ -38,8 +42,7 @@ def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[li
 
 def trees(model: Model) -> list[list[str]]:
     """The parts of the network that no link joins, such as the trees of a multitree."""
-    links = ((parent, name) for name, node in model.nodes.items() for parent in node.parents)
-    return connected(model.nodes, links)
+    return connected(model.nodes, links_of(model))
 
 
 def tree_of(model: Model, name: str) -> Model:

@@ -1,10 +1,11 @@
 """A discrete variable, its table, and where its evidence comes from."""
 
 import contextlib
+import copy
 import functools
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lampi.errors import InputError, InvalidNetwork, unknown
+from lampi.model import node_table
 from lampi.model.bins import Bins
 from lampi.model.classifier_scores import Scores
 from lampi.model.feature import spelled
@@ -60,6 +62,8 @@ class Node:
     link: Link | None
     renewal: float | None
     description: str
+    parent_states: tuple[tuple[str, ...], ...] = attrs.field(default=(), eq=False, repr=False)
+    """Known only to a node that is taken from a `Network`, and used only to print its table."""
 
     def __init__(
         self,
@@ -158,9 +162,32 @@ class Node:
         """A copy with some of the constructor's arguments changed."""
         fields = attrs.asdict(self, recurse=False)
         tables = fields.pop("tables")
+        del fields["parent_states"]
         if tables:
             fields["table"] = dict(zip(self.parents, tables, strict=True)) if self.shared else tables[0]
         return Node(**fields | changes)
+
+    def among(self, nodes: Mapping[str, "Node"]) -> "Node":
+        """A copy that knows its parents' states."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "parent_states", tuple(nodes[parent].states for parent in self.parents))
+        return twin
+
+    def __str__(self) -> str:
+        return "\n\n".join(node_table.as_text(*table) for table in self._with_axes()) or repr(self)
+
+    def _repr_html_(self) -> str | None:
+        return "".join(node_table.as_html(*table) for table in self._with_axes()) or None
+
+    def _with_axes(self) -> Iterator[tuple[list[node_table.Axis], Floats]]:
+        """Each table with its axes. Outside a network, a parent's states are known only by their places."""
+        for at, table in enumerate(self.tables):
+            own = slice(at, at + 1) if self.shared else slice(None)
+            names, shape = self.parents[own], table.shape[:-1]
+            states = self.parent_states[own] or [[f"#{row + 1}" for row in range(size)] for size in shape]
+            if len(states) != len(names):  # its rows are listed flat
+                names = ("row",) * len(states)
+            yield [*zip(names, states, strict=True), (self.name, self.states)], table.probabilities
 
     def index(self, state: object) -> int:
         """The position of a state. The number 2 is the state named "2"; True is "yes" or "true"."""

@@ -70,6 +70,11 @@ class Table:
         return np.shape(self.estimate if self.counts is None else self.counts)  # type: ignore[arg-type]
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it holds neither an estimate nor a count, and so is still to be learned."""
+        return self.estimate is None and not np.any(self.counts)
+
+    @property
     def pseudo_counts(self) -> Floats:
         """What is added to the counts before they are normalised."""
         if self.estimate is not None and self.sample_size:

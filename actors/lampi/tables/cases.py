@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi.errors import unknown
-from lampi.files import StrPath, spreadsheet_text
+from lampi.files import StrPath, printable, spreadsheet_text
 from lampi.model.bins import Bins
 from lampi.model.node import Finding, Node
 from lampi.model.table import Floats
 from lampi.model.values import Uncertain
+from lampi.tables.data_frames import AsDataFrame, NotAnArray, categories
 from lampi.tables.kinds import cases_kind
 from lampi.tables.tabular import is_parquet, table_writer
 
@@ -27,7 +29,7 @@ _BLANKS = {"codes": MISSING, "likelihoods": 1.0, "numbers": np.nan, "spreads": n
 
 
 @attrs.frozen(eq=False, repr=False)
-class Cases(Mapping[str, NDArray[np.object_]]):
+class Cases(Mapping[str, NDArray[np.object_]], AsDataFrame, NotAnArray):
     """A table of `count` cases. `cases[name]` is a node's column of state names, with None where missing.
 
     Every column has `states` and `codes`. It has the other arrays only if some case needs them.
@@ -43,6 +45,8 @@ class Cases(Mapping[str, NDArray[np.object_]]):
     """The measurements of nodes with bins or scores. They are kept so that those can be learned anew."""
     spreads: Mapping[str, Floats] = attrs.field(factory=dict)
     """The standard deviations of the measurements that are uncertain."""
+    weights: Floats | None = None
+    """How many times each case counts in learning, if not once."""
 
     @classmethod
     def of_column(cls, node: Node, evidence: Sequence[Any]) -> "Cases":
@@ -66,8 +70,8 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         likelihoods = {name: np.ones((count, len(node.states)))} if soft else {}
         for row, finding in soft.items():
             likelihoods[name][row] = finding
-        used = ({} if np.isnan(column).all() else {name: column} for column in (measured, spreads))
-        return cls(count, {name: node.states}, {name: codes}, likelihoods, *used)
+        found, widths = ({} if np.isnan(column).all() else {name: column} for column in (measured, spreads))
+        return cls(count, {name: node.states}, {name: codes}, likelihoods, found, widths)
 
     @classmethod
     def of_findings(cls, node: Node, findings: Sequence[Finding | None]) -> "Cases":
@@ -84,7 +88,7 @@ class Cases(Mapping[str, NDArray[np.object_]]):
             kind: {name: column for part in parts for name, column in getattr(part, kind).items()}
             for kind in ("states", *_BLANKS)
         }
-        return cls(count, **merged)
+        return cls(count, **merged, weights=next((p.weights for p in parts if p.weights is not None), None))
 
     @classmethod
     def joined(cls, parts: Iterable["Cases"]) -> "Cases":
@@ -103,20 +107,25 @@ class Cases(Mapping[str, NDArray[np.object_]]):
             )
 
         count = sum(part.count for part in tables)
-        return cls.side_by_side(count, tables)._with_arrays(count, join)
+        weights = [part.weights for part in tables if part.weights is not None]  # all have them, or none
+        whole = cls.side_by_side(count, tables)._with_arrays(count, join)
+        return attrs.evolve(whole, weights=np.concatenate(weights) if weights else None)
 
     def rows(self, rows: Ints | Mask | slice) -> "Cases":
         if isinstance(rows, slice):
-            return self._with_arrays(len(range(self.count)[rows]), lambda kind, name, column: column[rows])
-        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return self._with_arrays(len(chosen), lambda kind, name, column: column.take(chosen, axis=0))
+            taken = self._with_arrays(len(range(self.count)[rows]), lambda kind, name, column: column[rows])
+        else:
+            chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+            taken = self._with_arrays(len(chosen), lambda kind, name, column: column.take(chosen, axis=0))
+        return taken if self.weights is None else attrs.evolve(taken, weights=self.weights[rows])
 
     def columns(self, names: Collection[str]) -> "Cases":
         return self.rekeyed(lambda columns: {name: each for name, each in columns.items() if name in names})
 
     def rekeyed(self, change: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> "Cases":
         """Drop, rename or repeat columns, by a function that does so to a mapping of their names."""
-        return Cases(self.count, **{kind: change(getattr(self, kind)) for kind in ("states", *_BLANKS)})
+        changed = {kind: change(getattr(self, kind)) for kind in ("states", *_BLANKS)}
+        return Cases(self.count, **changed, weights=self.weights)
 
     def blanked(self, hide: Callable[[str], Mask]) -> "Cases":
         """Make each column missing in the rows that `hide` gives for its name."""
@@ -129,7 +138,7 @@ class Cases(Mapping[str, NDArray[np.object_]]):
             kind: {name: change(kind, name, column) for name, column in getattr(self, kind).items()}
             for kind in _BLANKS
         }
-        return Cases(count, self.states, **arrays)
+        return Cases(count, self.states, **arrays, weights=self.weights)
 
     def binned(self, nodes: Mapping[str, Node]) -> "Cases":
         """Put each measurement through its node's bins or weights, if it has them yet."""
@@ -149,6 +158,11 @@ class Cases(Mapping[str, NDArray[np.object_]]):
                     codes[name][row] = MISSING
                 likelihoods[name] = soft
         return attrs.evolve(self, states=states, codes=codes, likelihoods=likelihoods)
+
+    @property
+    def times(self) -> Floats:
+        """How many times each case counts."""
+        return np.ones(self.count) if self.weights is None else self.weights
 
     def code(self, name: str) -> Ints:
         """Return a node's codes. A node that has no column is missing in every case."""
@@ -188,24 +202,25 @@ class Cases(Mapping[str, NDArray[np.object_]]):
         return f"<{self.count:,} cases of {', '.join(self)}>"
 
     def to_arrow(self) -> Any:
-        """Return an Arrow table of categories, for `.to_pandas()` or `polars.from_arrow`."""
+        """A column of categories for each node."""
         import pyarrow
 
-        build = pyarrow.DictionaryArray.from_arrays
-        signed = {name: np.ascontiguousarray(codes, np.int16) for name, codes in self.codes.items()}
         return pyarrow.table(
-            {name: build(codes, self.states[name], codes < 0) for name, codes in signed.items()}
+            {name: categories(codes, self.states[name]) for name, codes in self.codes.items()}
         )
 
-    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write Parquet, TSV or CSV, by the extension. Without `overwrite`, only saved cases are replaced."""
-        shown = {name: list(map(spreadsheet_text, self.states[name])) for name in self}
-        if is_parquet(path):
+    def save(self, path: StrPath | None, *, overwrite: bool = False) -> None:
+        """Write Parquet, TSV or CSV, by the extension. Without `overwrite`, only saved cases are replaced.
+
+        With no path it prints CSV.
+        """
+        on_terminal = path is None and sys.stdout.isatty()
+        as_cell = (lambda text: printable(spreadsheet_text(text))) if on_terminal else spreadsheet_text
+        shown = {name: list(map(as_cell, self.states[name])) for name in self}
+        if path and is_parquet(path):
             table = self.to_arrow()
         else:
-            table = (
-                attrs.evolve(self, states=shown).to_arrow().rename_columns(list(map(spreadsheet_text, self)))
-            )
+            table = attrs.evolve(self, states=shown).to_arrow().rename_columns(list(map(as_cell, self)))
         quoted = re.search(r'[",\t\r\n]', "".join(map("".join, shown.values())))
         kind = cases_kind(table.column_names, bool(quoted))
         with table_writer(path, table.schema, kind, overwrite, "needed" if quoted else "none") as writer:

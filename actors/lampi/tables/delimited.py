@@ -9,6 +9,7 @@ import csv
 import io
 import itertools
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, BinaryIO
 
@@ -22,7 +23,8 @@ MOST_LINES_ABOVE_HEADER = 50
 
 _SEPARATORS = ",;\t|"
 _BLOCK_BYTES = 2**23
-_BYTES_WORTH_ARROW = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
+_BYTES_WORTH_ARROW = 2**14
+_BYTES_WORTH_IMPORTING = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
 _LAST_REMARK = re.compile(r"\D\S*\s+\S|.*:$|\W+$")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
@@ -64,7 +66,8 @@ def read_delimited(
     later = iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")
     line = header.line
     for block in itertools.chain([first.split(b"\n", header.line)[-1]], later):
-        if len(block) >= _BYTES_WORTH_ARROW and (columns := _parse_whole_rows(block, header)):
+        worthwhile = _BYTES_WORTH_ARROW if "pyarrow" in sys.modules else _BYTES_WORTH_IMPORTING
+        if len(block) >= worthwhile and (columns := _parse_whole_rows(block, header)):
             lines = len(columns[0])
         else:
             columns, lines = _parse_any_rows(block, file, header, line)

@@ -34,10 +34,14 @@ class HeldTable:
 
 def held(given: Any, model: Model) -> Any:
     """Read a file, a pipe or an iterator only once. Cases that are not in columns are left as they are."""
+    return held_columns(given, expected_columns(model))
+
+
+def held_columns(given: Any, expected: Collection[str]) -> Any:
     path = _path_of(given)
     if isinstance(given, Cases | HeldTable) or (path and is_evidence_file(path)):
         return given
-    return HeldTable(list(chunks_of(given, expected_columns(model))), path)
+    return HeldTable(list(chunks_of(given, expected)), path)
 
 
 def _path_of(given: Any) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import gzip
 import os
 import sys
@@ -29,6 +30,7 @@ def read_chunks(
     """
     name, is_expected = os.fspath(path), resembling(expected)
 
+    @functools.cache  # the search for the header asks about each cell of the first lines
     def is_known(column: str) -> bool:
         return is_expected(column) or also_known(column)
 

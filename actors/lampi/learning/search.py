@@ -1,0 +1,142 @@
+"""A search among all acyclic graphs for the one with the best score.
+
+Hill climbing by single links gets stuck, because a link that first pointed the wrong way attracts others
+that make up for it. So this search also slides nodes through the order of the graph, as the sparsest
+permutation algorithms do. A link that is turned on the way gives both its ends the parents of either, which
+loses nothing, and each end then drops those that it does not need.
+"""
+
+import functools
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from lampi.learning.family_scores import HOPELESS, TIE, FamilyScores, members
+from lampi.learning.progress import tracked
+
+Graph = list[int]
+"""The parents of each node, as bits."""
+
+_PATIENCE = 2  # rounds of slides that gain nothing
+_MOST_LOSSES = 2  # turns in one slide that lower the score
+_TIES_TAKEN = 0.7  # wandering among equally good graphs opens new slides
+_MOST_ROUNDS = 200
+_MOST_RESTARTS = 8
+_LITTLE_WORK = 3_000_000  # a few milliseconds
+
+
+class Search:
+    """`allowed` and `required` give the parents that each node may and must have, and `most` how many."""
+
+    def __init__(self, scores: FamilyScores, allowed: Graph, required: Graph, most: int, seed: int) -> None:
+        self._scores, self._allowed, self._required, self._most = scores, allowed, required, most
+        self._random = random.Random(seed)
+        self._offers = functools.cache(self._find_offers)
+        self._pruned = functools.cache(self._prune)
+        self._known: dict[tuple[int, int], float] = {}
+        self._parents: Graph = []
+
+    def run(self, restarts: int | None) -> Graph:
+        """The best of several climbs. By default they go on for as long as little has been counted."""
+        found = [self.climb(self._required)]
+        while len(found) < (restarts or _MOST_RESTARTS) and (restarts or self._scores.work < _LITTLE_WORK):
+            found.append(self.climb(self._required, shuffled=True))
+        return max(found, key=self._score)
+
+    def climb(self, start: Graph, shuffled: bool = False) -> Graph:
+        """If `shuffled`, the first links follow a random order of the nodes."""
+        self._parents = [self._pruned(*family) for family in enumerate(start)]
+        if shuffled:
+            self._grow(self._some_order())
+        for done in tracked(iter(range(_MOST_ROUNDS)), "Searching for links"):
+            if not self._grow() and done:
+                break
+            idle = 0
+            while idle < _PATIENCE:
+                idle = 0 if self._slide_all() > 10 * TIE else idle + 1
+        return self._parents
+
+    def _score(self, graph: Graph) -> int:
+        """In units of a tie, and without families that were required despite their size."""
+        scores = map(self._known.__getitem__, enumerate(graph))
+        return round(sum(score for score in scores if score != HOPELESS) / TIE)
+
+    def _prune(self, child: int, parents: int) -> int:
+        best, score = self._scores.best_subset(child, parents, self._required[child], self._most)
+        self._known[child, best] = score
+        return best
+
+    def _find_offers(self, child: int, parents: int) -> list[tuple[float, int, int]]:
+        """Each further parent that would raise the score, as (gain, parent, child)."""
+        if parents.bit_count() >= self._most:
+            return []
+        others = members(self._allowed[child] & ~parents)
+        gains = self._scores.gains(child, parents, np.array(others, np.int64)).tolist()
+        return [(gain, other, child) for gain, other in zip(gains, others, strict=True) if gain > 10 * TIE]
+
+    def _grow(self, order: Sequence[int] = ()) -> bool:
+        """Give each node at most one more parent, taking the best offers first."""
+        offers = [offer for family in enumerate(self._parents) for offer in self._offers(*family)]
+        grown, place = set(), {node: at for at, node in enumerate(order)}
+        for _, parent, child in sorted(offers, reverse=True):
+            fits = place[parent] < place[child] if order else True
+            if fits and child not in grown and not self._at_or_above(parent) >> child & 1:
+                self._parents[child] = self._pruned(child, self._parents[child] | 1 << parent)
+                grown.add(child)
+        return bool(grown)
+
+    def _at_or_above(self, node: int) -> int:
+        found = fresh = 1 << node
+        while fresh:
+            before = found
+            for each in members(fresh):
+                found |= self._parents[each]
+            fresh = found & ~before
+        return found
+
+    def _slide_all(self) -> float:
+        order = self._some_order()
+        ways = [(node, self._random.random() < 0.5) for node in order]
+        return sum(self._slide(order, node, up) + self._slide(order, node, not up) for node, up in ways)
+
+    def _some_order(self) -> list[int]:
+        """A random order with each node soon after its parents."""
+        waiting = self._random.sample(range(len(self._parents)), len(self._parents))
+        order, placed = [], 0
+        while waiting:
+            if unplaced := self._parents[waiting[-1]] & ~placed:
+                waiting.append(self._random.choice(members(unplaced)))
+            elif not placed >> (node := waiting.pop()) & 1:
+                order.append(node)
+                placed |= 1 << node
+        return order
+
+    def _slide(self, order: list[int], node: int, up: bool) -> float:
+        """Move a node past its parents or its children, as far as is best. Return the gain."""
+        parents, at = self._parents.copy(), order.index(node)
+        total, best, best_place, losses = 0.0, 0.0, at, 0
+        for place in range(at - 1, -1, -1) if up else range(at + 1, len(order)):
+            parent, child = (order[place], node) if up else (node, order[place])
+            if parents[child] >> parent & 1:
+                gain = self._turn(parents, parent, child)
+                total += gain
+                if total > best + TIE or (abs(total - best) < 1e-6 and self._random.random() < _TIES_TAKEN):
+                    best, best_place, self._parents = total, place, parents.copy()
+                losses += gain < -TIE
+                if losses == _MOST_LOSSES or gain == HOPELESS:
+                    break
+        order.insert(best_place, order.pop(at))
+        return best
+
+    def _turn(self, parents: Graph, parent: int, child: int) -> float:
+        """Reverse a link, and return the gain."""
+        if self._required[child] >> parent & 1:
+            return HOPELESS
+        pool, gain = (parents[parent] | parents[child] | 1 << child) & ~(1 << parent), 0.0
+        for node in (parent, child):
+            before, parents[node] = parents[node], self._pruned(node, pool & self._allowed[node])
+            if (score := self._known[node, parents[node]]) == HOPELESS:
+                return HOPELESS
+            gain += score - self._known[node, before]
+        return gain
