@@ -4,8 +4,9 @@ from pathlib import Path
 
 import lampi
 from lampi_tracking.crowd import crowd
-from lampi_vision.objects import covered, sureness
 
 tracking = lampi.Scenario(
-    Path(__file__).with_name("tracking.toml"), plugins=[covered, sureness], source=crowd
+    Path(__file__).with_name("tracking.toml"),
+    plugins=[view, standing, surprise, RelativeHeight],
+    source=crowd,
 )

@@ -1,5 +1,6 @@
 """The objects that are being followed in a frame."""
 
+import functools
 from collections.abc import Mapping
 
 import attrs
@@ -11,7 +12,7 @@ from lampi.model.table import Floats
 Ints = NDArray[np.int64]
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Objects:
     """Every object that association proposes, side by side: each array has an entry for every object.
 
@@ -38,11 +39,13 @@ class Objects:
     """The frame's width and height in pixels."""
     sureness: Floats
     """From 0 to 1, how sure the detectors have lately been of it. This is not the network's belief."""
+    surprise: Floats
+    """How far its last few boxes were from their predictions, as a mean square of standard deviations."""
     tracks: Floats
     """Association's own memory of each object."""
     next_id: int
 
-    @property
+    @functools.cached_property
     def standing(self) -> Floats:
         """How well established each object is, from 0 to 1: sure, followed for a second, and lately seen."""
         return self.sureness * np.minimum(self.age - self.unseen + 0.1, 1) / (1 + self.unseen)

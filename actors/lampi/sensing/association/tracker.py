@@ -8,7 +8,16 @@ from lampi.errors import TooLarge
 from lampi.model.table import Floats
 from lampi.model.tracking import Tracking
 from lampi.sensing.association import motion
-from lampi.sensing.association.columns import AGE, ID, RATE, SURENESS, TRACK_COLUMNS, TRACK_KIND, UNSEEN
+from lampi.sensing.association.columns import (
+    AGE,
+    ID,
+    RATE,
+    SURENESS,
+    SURPRISE,
+    TRACK_COLUMNS,
+    TRACK_KIND,
+    UNSEEN,
+)
 from lampi.sensing.association.matching import matched
 from lampi.sensing.association.sightings import pair_by_id, sighted
 from lampi.sensing.boxes import Boxes
@@ -79,6 +88,7 @@ def follow(
         time=time,
         size=size,
         sureness=tracks[:, SURENESS],
+        surprise=tracks[:, SURPRISE],
         tracks=tracks,
         next_id=next_id + len(new_ids),
     )
