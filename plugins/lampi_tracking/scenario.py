@@ -5,8 +5,4 @@ from pathlib import Path
 import lampi
 from lampi_tracking.crowd import crowd
 
-tracking = lampi.Scenario(
-    Path(__file__).with_name("tracking.toml"),
-    plugins=[view, standing, surprise, RelativeHeight],
-    source=crowd,
-)
+tracking = lampi.Scenario(Path(__file__).with_name("tracking.toml"), source=crowd)
