@@ -181,7 +181,7 @@ class Trace(TraceReader):
         return hindsight.most_probable_sequence(self)
 
     def export(self, path: StrPath | None, **options: Unpack[ExportOptions]) -> None:
-        """Write a table (.csv, .tsv, .jsonl; None prints it), an annotated .mp4 or .png, or a plot."""
+        """Write what the suffix names (docs/exports.md). With None, print a table."""
         export(self, path, **options)
 
     def __repr__(self) -> str:

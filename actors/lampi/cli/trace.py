@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from lampi.cli.options import Overwrite, open_scenario
+from lampi.cli.options import End, Overwrite, Start, open_scenario
 from lampi.errors import InputError
 
 if TYPE_CHECKING:
-    from lampi.export.exporting import Pictures
+    from lampi.export.selection import Pictures
     from lampi.store.thumbnail import Thumbnail
     from lampi.trace import Trace
 
@@ -181,10 +181,20 @@ def export(
     path: TraceFile,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A .csv, .tsv, .jsonl, .mp4 or .png file. Default: print CSV."),
+        Option(
+            "--output",
+            "-o",
+            help="A .csv, .tsv, .jsonl, .mp4, .png or MOT .txt. Default: print CSV.",
+        ),
     ] = None,
-    frame: Annotated[int | None, Option(help="Only this frame.")] = None,
-    node: Annotated[str | None, Option(help="Only this node, in a table, events or a plot.")] = None,
+    frame: Annotated[
+        list[int] | None, Option(help="Only this frame; in a report, explain it too. May be repeated.")
+    ] = None,
+    start: Start = None,
+    end: End = None,
+    node: Annotated[
+        str | None, Option(help="Only this node, in a table, events, a plot or a report.")
+    ] = None,
     events: Annotated[
         bool, Option("--events", help="One row per event: start, end and peak belief.")
     ] = False,
@@ -199,7 +209,7 @@ def export(
     overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines in place of CSV.")] = False,
 ) -> None:
-    """Write a table of results or events, an annotated video or picture, or a plot of the beliefs."""
+    """Write a table of results or events, a report, an annotated video or picture, tracks or a plot."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -216,6 +226,8 @@ def export(
         opened.export(
             output,
             frame=frame,
+            start=start,
+            end=end,
             node=node,
             events=events,
             plot=plot,
@@ -226,7 +238,7 @@ def export(
             overwrite=overwrite,
             inputs=paths_of(source),
             pictures=full_size(source, opened),
-            progress=lambda results: bar.track(results, len(opened), description="exporting"),
+            progress=lambda results, count: bar.track(results, count, description="exporting"),
         )
 
 

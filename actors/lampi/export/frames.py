@@ -5,11 +5,24 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from lampi.export.annotate import Path, believed_objects, draw_objects, draw_regions, foot, scene_regions
+from lampi.errors import InputError
+from lampi.export.annotate import (
+    Path,
+    believed_objects,
+    draw_objects,
+    draw_regions,
+    foot,
+    plain_ground,
+    scene_regions,
+    scene_rule,
+)
+from lampi.export.selection import Pictures
 from lampi.files import printable
 from lampi.model.model import Model
+from lampi.model.rules import NO_RULE
 from lampi.results.result import Result
 from lampi.results.wording import chance, counted, decision
+from lampi.store.reader import TraceReader
 from lampi.store.thumbnail import Thumbnail
 
 _LEAST_WIDTH, _LEAST_WIDTH_WITH_OBJECTS = 480, 768
@@ -19,12 +32,16 @@ _PANEL, _INK, _FAINT, _BAR = "#14181d", "#f0f0f0", "#39424c", "#00afd7"
 
 
 def annotated_frames(
-    model: Model, frames: Iterable[tuple[Result, Thumbnail]]
+    trace: TraceReader, results: Iterable[Result], pictures: Pictures | None
 ) -> Iterator[tuple[float, Image.Image]]:
     """The time and the annotated picture of each frame. The first picture sets the size of all."""
+    model = trace.model
     size, least = None, _LEAST_WIDTH_WITH_OBJECTS if model.objects else _LEAST_WIDTH
     trails: dict[int, list[tuple[float, tuple[float, float]]]] = {}
-    for result, picture in frames:
+    for result in results:
+        picture = Thumbnail(pictures(result)) if pictures else trace.thumbnail(result.frame)
+        if (picture := picture or plain_ground(result)) is None:
+            raise InputError(f"{trace.path} holds no pictures; give the source that it was made from")
         if size is None:
             height, width = picture.pixels.shape[:2]
             half = max(least / max(width, height), 1) / 2  # encoders need even sides
@@ -56,8 +73,7 @@ def _annotated(
     said, beliefs = decision(result.interpretation, result.advice), result.beliefs
     if result.crowd and result.object is None:  # the other fields are about just one of the objects
         said = counted(len(objects), "object")
-        if result.standing and result.standing.rule is not None:
-            rule = model.rules[result.standing.rule]
+        if (rule := scene_rule(model, result)) is not NO_RULE:
             said += f"; {decision(rule.interpretation, rule.advice)}"
         beliefs = {node: it for node, it in beliefs.items() if node not in model.each_object}
     line = 2 * max(size[0] // 56, 10)  # even, as video encoders need

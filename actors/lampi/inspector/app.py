@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 from textual.worker import get_current_worker
 
 from lampi.errors import LampiError
-from lampi.export.exporting import Pictures
+from lampi.export.selection import Pictures
 from lampi.files import printable
 from lampi.inspector.answers import TABS, answer, chosen_regions
 from lampi.inspector.panes import NetworkPane, TimelinePane

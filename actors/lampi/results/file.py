@@ -31,13 +31,17 @@ def records_kind(name: str, keys: str) -> Kind:
 
 RESULTS = records_kind(
     "results file",
-    r"frame,source,time,(beliefs,|P\(.*\),)?interpretation,advice,(target|target_x,target_y)"
+    r"frame,source,time,(object,seen,x0,y0,x1,y1,)?(beliefs,|P\(.*\),)?interpretation,advice,"
+    r"(target|target_x,target_y|frame_interpretation,frame_advice)"
     r"(,(objects|most_probable|features).*)?",
 )
 
 
 class RecordWriter:
-    """Writes records that all have the same keys: as JSON Lines, or with a `separator` as a table."""
+    """Writes records that all have the same keys: as JSON Lines, or with a `separator` as a table.
+
+    In a table, a record that lists objects takes a row for each of them.
+    """
 
     def __init__(self, file: IO[str], separator: str | None) -> None:
         self.count = 0
@@ -47,8 +51,9 @@ class RecordWriter:
 
     def add(self, record: Mapping[str, Any]) -> None:
         if self._table:
-            cells = dict(_cells(record))
-            for row in [[*cells.values()]] if self.count else [[*cells], [*cells.values()]]:
+            parts = _by_object(record) if "objects" in record else [record]
+            rows = [dict(_cells(part)) for part in parts]
+            for row in [[*rows[0]]] * (not self.count) + [[*cells.values()] for cells in rows]:
                 self._table.writerow(
                     spreadsheet_text(self._shown(it)) if isinstance(it, str) else it for it in row
                 )
@@ -95,6 +100,24 @@ class ResultsWriter:
             self._stack.__exit__(type(error), error, error.__traceback__)
         else:
             self._stack.close()
+
+
+def _by_object(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A record for each object, with the scene's values beside its own. A frame with none still has one."""
+    for each in record["objects"] or [{}]:
+        yield {
+            **{key: record[key] for key in ("frame", "source", "time")},
+            "object": each.get("id"),
+            "seen": each.get("seen"),
+            **dict(zip(("x0", "y0", "x1", "y1"), each.get("box", [None] * 4), strict=True)),
+            "beliefs": record["beliefs"] | each.get("beliefs", {}),
+            "interpretation": each.get("interpretation"),
+            "advice": each.get("advice"),
+            "frame_interpretation": record["interpretation"],
+            "frame_advice": record["advice"],
+            "most_probable": record.get("most_probable", {}),
+            "features": record.get("features", {}) | each.get("features", {}),
+        }
 
 
 def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

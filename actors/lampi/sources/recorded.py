@@ -65,10 +65,10 @@ def footage_in_trace(path: Path) -> Footage:
         is_whole = trace.is_finished and "end" not in trace.header.get("options", {})
         count = last.frame + 1 if last and is_whole else None
         names = trace.sources - {source}
-        return Footage(path.parent / source, _rate(trace), count, last.time if last else None, names)
+        return Footage(path.parent / source, rate_of(trace), count, last.time if last else None, names)
 
 
-def _rate(trace: TraceReader) -> float | None:
+def rate_of(trace: TraceReader) -> float | None:
     first = itertools.pairwise(itertools.islice(trace, _FIRST_FRAMES))
     steps = [(now.frame - before.frame) / now.elapsed for before, now in first if now.elapsed]
     return float(np.median(steps)) if steps else None
@@ -83,7 +83,7 @@ class TraceSource(Recording):
         self._path = path
         with TraceReader(path) as trace:
             super().__init__(
-                str(trace.header.get("source") or path.name), span.at_rate(_rate(trace)), len(trace)
+                str(trace.header.get("source") or path.name), span.at_rate(rate_of(trace)), len(trace)
             )
             self._families, self._varying = recorded_in(trace).choosers, trace.wiring.get("per_object", ())
             if not trace.wiring and any(

@@ -115,6 +115,11 @@ class TraceReader:
         return [frame for (frame,) in self._rows("SELECT frame FROM frames ORDER BY frame")]
 
     @property
+    def times(self) -> dict[int, float]:
+        """The time of each frame, by its number."""
+        return dict(self._rows("SELECT frame, time FROM frames"))
+
+    @property
     def span(self) -> range:
         """From the first frame number to the last."""
         [(first, last)] = self._rows(
