@@ -8,7 +8,7 @@ import lampi
 Floats = NDArray[np.float64]
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def speed(objects: lampi.Objects, in_heights: bool = False) -> Floats:
     """How fast each centre moves, in frames or else in heights of its box per second; missing at first."""
     across, down = objects.velocity.T
@@ -18,19 +18,19 @@ def speed(objects: lampi.Objects, in_heights: bool = False) -> Floats:
     return np.where(objects.age > objects.unseen, np.hypot(across, down), np.nan)
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def standing(objects: lampi.Objects) -> Floats:
     """How well established each object is, from 0 to 1: sure, followed for a second, and lately seen."""
     return objects.standing
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def surprise(objects: lampi.Objects) -> Floats:
     """How far each object's last few boxes were from where they were expected. About 0.5 is usual."""
     return objects.surprise
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def in_frame(objects: lampi.Objects) -> Floats:
     """The share of each box that lies within the frame."""
     low, high = objects.corners[:, :2], objects.corners[:, 2:] + 1e-9

@@ -1,5 +1,6 @@
 """Where each tracked object stands: in a zone, or to one side of a line. Points are in frame fractions."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -21,7 +22,7 @@ class InZone:
     """How long ago it came in; 0 while it is outside."""
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 class Zone:
     """Whether each object is in a polygon, and for how long.
 
@@ -61,7 +62,7 @@ class AtLine:
     """In that frame, `leftwards` or `rightwards`."""
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 class Crossing:
     """Which side of a line each object is on, and when it crosses between the line's two ends.
 

@@ -1,8 +1,9 @@
 """A group of tasks and the channels between them, which all end together."""
 
+import collections
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import anyio
 import trio
@@ -69,3 +70,21 @@ async def receive_all(channel: ReceiveChannel[T]) -> list[T]:
             items.append(channel.receive_nowait())
     except _NO_MORE:
         return items
+
+
+class in_bursts(Generic[T]):
+    """A channel's items. Unlike the channel itself, it lets no other task run while items are waiting."""
+
+    def __init__(self, channel: ReceiveChannel[T]) -> None:
+        self._channel, self._waiting = channel, collections.deque[T]()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> T:
+        if not self._waiting:
+            try:
+                self._waiting += await receive_all(self._channel)
+            except CLOSED:
+                raise StopAsyncIteration from None
+        return self._waiting.popleft()

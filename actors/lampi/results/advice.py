@@ -53,12 +53,16 @@ def decide(
 
 def _prolonged(rule: Rule, spell: Spell | None, now: Moment, holds: bool) -> Spell | None:
     lapsed = (spell and spell.lapsed) or (None if holds else now)
-    if lapsed and now.time - lapsed.time >= rule.linger - _ROUNDING:
+    if lapsed and _has_run_out(rule, lapsed, now):
         spell = None
     if not holds:
         return spell and Spell(spell.since, lapsed, spell.in_force)
     since = spell.since if spell else now
     return Spell(since, None, now.time - since.time >= rule.after - _ROUNDING)
+
+
+def _has_run_out(rule: Rule, lapsed: Moment, now: Moment) -> bool:
+    return now.time - lapsed.time >= rule.linger - _ROUNDING
 
 
 def _says(rules: Sequence[Rule], position: int | None) -> tuple[str | None, str | None]:
@@ -142,7 +146,7 @@ def _decide_objects(
     earlier, standings, changes = dict(past.objects) if past else {}, {}, list[Change]()
     for who, is_new, holds in zip(ids, crowd.lanes.is_new.tolist(), zip(*holding, strict=True), strict=True):
         before = None if is_new else earlier.pop(who, None)
-        if before and _stays(before, holds):
+        if before and _stays(rules, before, holds, now):
             standings[who] = before
         elif before or any(holds):
             standing, own = decide(rules, before, now, holds.__getitem__, who)
@@ -153,12 +157,14 @@ def _decide_objects(
     return standings, (*ends, *changes)
 
 
-def _stays(standing: Standing, holds: tuple[bool, ...]) -> bool:
-    """The commonest case, which needs no deciding: one rule is in force, and it alone holds."""
+def _stays(rules: Sequence[Rule], standing: Standing, holds: tuple[bool, ...], now: Moment) -> bool:
+    """The commonest cases, which need no deciding: the one rule that matters still holds or lingers."""
     at = standing.rule
-    if at is None or not holds[at] or len(standing.spells) > 1 or holds.count(True) > 1:
+    if at is None or len(standing.spells) > 1:
         return False
-    return standing.spells[at].lapsed is None
+    if lapsed := standing.spells[at].lapsed:
+        return not (any(holds) or _has_run_out(rules[at], lapsed, now))
+    return holds[at] and holds.count(True) == 1
 
 
 def is_same_recording(model: Model, result: Result) -> bool:

@@ -17,7 +17,7 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.loops.calls import FOR_THE_CALLER
-from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, open_nursery, receive_all
+from lampi.loops.nursery import CLOSED, ReceiveChannel, SendChannel, in_bursts, open_nursery, receive_all
 from lampi.loops.worker import Worker, way_into_loop
 from lampi.results.result import Result
 from lampi.runs.outside import EvidenceTable
@@ -27,6 +27,7 @@ from lampi.sensing.frame import Frame
 from lampi.sources.source import Skipped, Source
 
 STALLED_ADVICE = "hold"
+_GATHERING_SECONDS = 0.01
 
 _Judged = tuple[Frame, Result]
 _NoFrame = Skipped | BaseException
@@ -89,7 +90,7 @@ class Pipeline:
     async def _sense(
         self, sensed: SendChannel[Sensed | _NoFrame], frames: ReceiveChannel[Frame | _NoFrame]
     ) -> None:
-        async for frame in frames:
+        async for frame in in_bursts(frames):
             if isinstance(frame, _NoFrame):
                 sensed.send_nowait(frame)
             elif frame.index > self._stages.last_reasoned:
@@ -102,7 +103,7 @@ class Pipeline:
     async def _judge(
         self, judged: SendChannel[_Judged | _NoFrame], sensed: ReceiveChannel[Sensed | _NoFrame]
     ) -> None:
-        async for item in sensed:
+        async for item in in_bursts(sensed):
             judged.send_nowait(
                 item if isinstance(item, _NoFrame) else (item.frame, await self._stages.judge(item))
             )
@@ -114,7 +115,7 @@ class Pipeline:
         patience = self._latest and self._stall_after
         try:
             with anyio.move_on_after(patience) if patience else contextlib.nullcontext():
-                return self._recorded(await receive_all(self._judged))
+                return self._recorded(await self._gathered())
         except CLOSED:
             self._stages.recorder.check_end()
             if summary.frames:
@@ -125,6 +126,15 @@ class Pipeline:
                 "; ".join([f"{self._source.name} gave no frame", *summary.lines()[1:]])
             ) from None
         return iter([self._stall()])
+
+    async def _gathered(self) -> list[_Judged | _NoFrame]:
+        """Waking the caller for each of many quick frames would take longer than the frames do."""
+        items = await receive_all(self._judged)
+        if not self._source.live:
+            with contextlib.suppress(*CLOSED), anyio.move_on_after(_GATHERING_SECONDS):
+                while len(items) < IN_FLIGHT:
+                    items += await receive_all(self._judged)
+        return items
 
     def _recorded(self, items: list[_Judged | _NoFrame]) -> Iterator[Result]:
         """A result is recorded only as it is taken, so a run that is left early keeps what was seen."""

@@ -1,6 +1,7 @@
 """A plugin in use: loaded once, timed, and with its failures turned into missing evidence."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -31,7 +32,10 @@ class RunningPlugins:
         self._strict = strict
         # Async plugins get a loop of their own, so that one that blocks it can be timed out like any other.
         self._loop = OwnLoop(backend) if any(it.signature.is_async for it in self._plugins.values()) else None
-        self.calls = TimedCalls(min(filter(None, self._timeouts.values()), default=1.0))
+        # Handing a frame to a thread costs more than these take, and they cannot hang.
+        unwatched = {name for name, seconds in self._timeouts.items() if seconds == math.inf}
+        is_quick = all(it.needs_no_picture and it.name in unwatched for it in self._plugins.values())
+        self.calls = TimedCalls(None if is_quick else min(filter(None, self._timeouts.values()), default=1.0))
         self.events: list[Event] = []
         self.notes: list[str] = []
         for name, instance in self._callables.items():

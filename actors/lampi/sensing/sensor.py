@@ -125,9 +125,7 @@ class Sensor:
             return extracted, self._measurement(frame, extracted, elapsed, is_preview=beliefs is MISSING)
 
         run = self._plugins.calls.run
-        if not self._wiring.plugins:  # nothing can hang, so it needs no thread
-            _, measurement = work(None, None)
-        elif believe and self._wiring.informed:
+        if believe and self._wiring.informed:
             extracted, so_far = await run(lambda: work(MISSING, None))
             beliefs = await believe(so_far)
             _, measurement = await run(lambda: work(beliefs, extracted))

@@ -47,10 +47,12 @@ class _Attempt:
 
 
 class TimedCalls:
-    def __init__(self, shortest_timeout: float) -> None:
+    """With no `shortest_timeout`, nothing is watched, and the work is done in the event loop itself."""
+
+    def __init__(self, shortest_timeout: float | None) -> None:
         self.seconds: collections.defaultdict[str, float] = collections.defaultdict(float)
         """The time spent in the calls of each name."""
-        self._patience = min(shortest_timeout / 4, 0.25)
+        self._patience = shortest_timeout and min(shortest_timeout / 4, 0.25)
         self._worker = Worker("lampi plugins")
         self._attempt = _Attempt([])
         self._left_behind: list[tuple[str, Worker]] = []
@@ -60,6 +62,8 @@ class TimedCalls:
         outcomes: list[_Outcome] = []
         while True:
             attempt = self._attempt = _Attempt(outcomes)
+            if self._patience is None:
+                return work()
             job = self._worker.submit(work)
             while not (job.done.is_set() or self._give_up_if_overdue(attempt)):
                 with anyio.move_on_after(self._patience):
