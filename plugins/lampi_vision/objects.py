@@ -1,5 +1,7 @@
 """Measures of each tracked object on its own. Lengths are fractions of the frame."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
