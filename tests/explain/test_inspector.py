@@ -38,12 +38,12 @@ def test_moving_through_frames_messages_and_answers(lamp, size):
         for shown in (
             "frame 0 ·",
             "q quit",
-            "A/C/F back",
             "Lamp is most probably on",
             "glow.where",
             "frames 0-9",
         ):
             await see(shown)
+        await see("A/C/F back", "question_mark")
         await see("log-odds of on against off", "b")
         await see("Lamp is most probably on", "b")
         await see("frame 3 ·", "a")

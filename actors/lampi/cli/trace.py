@@ -16,8 +16,8 @@ from lampi.errors import InputError
 
 if TYPE_CHECKING:
     from lampi.export.selection import Pictures
-    from lampi.store.thumbnail import Thumbnail
     from lampi.trace import Trace
+    from lampi.views.picture import Picture
 
 trace = typer.Typer(
     help="Ask questions about a recorded run: show, why, what-if, numbers, messages, diff, export."
@@ -54,7 +54,7 @@ def show(
         elif as_json:
             _print(frame_record(opened, opened[frame], node), as_json)
         else:
-            _print(frame_view(opened, opened[frame], node, _picture(opened, frame)))
+            _print(frame_view(opened, opened[frame], node, _picture(opened, frame, node, among_others=True)))
 
 
 @trace.command()
@@ -73,6 +73,7 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Explain a belief, a change in it or an event, down to the measured values."""
+    from lampi.views.objects import speaker, speaker_note
     from lampi.views.why import WhyView
 
     with _open(path, object_id) as opened:
@@ -85,9 +86,14 @@ def why(
             answer = opened.why_changed(frame, node, state, against, since=since, depth=depth)
         else:
             answer = opened.why(frame, node, state, against, depth=depth)
-        hint = "--bars adds the weight of each message."
-        view = WhyView(answer, _picture(opened, answer.frame), bars=bars, hint=hint)
-        _print(answer if as_json else view, as_json)
+        hint, result = "--bars adds the weight of each message.", opened[answer.frame]
+        who = speaker(opened.layout, result, answer.node)
+        if as_json:
+            _print(answer.as_record() | ({"object": who} if result.crowd else {}), as_json)
+        else:
+            notes = speaker_note(opened.layout, result, answer.node, "--object names another")
+            picture = _picture(opened, answer.frame, answer.node)
+            _print(WhyView(answer, picture, bars=bars, hint=hint, object_id=who, notes=notes))
 
 
 @trace.command("what-if")
@@ -173,7 +179,8 @@ def diff(
         _print(difference, as_json)
         if difference.why and not as_json:
             _print("")
-            _print(WhyView(difference.why, _picture(second, difference.why.frame), headed=False, bars=bars))
+            picture = _picture(second, difference.why.frame, difference.why.node)
+            _print(WhyView(difference.why, picture, headed=False, bars=bars))
 
 
 @trace.command()
@@ -264,8 +271,12 @@ def _or_last(opened: "Trace", frame: int | None) -> int:
     return span[-1] if frame is None else frame
 
 
-def _picture(opened: "Trace", frame: int) -> "Thumbnail | None":
-    return opened.thumbnail(frame) if sys.stdout.isatty() else None
+def _picture(opened: "Trace", frame: int, node: str | None, among_others: bool = False) -> "Picture | None":
+    if not sys.stdout.isatty():
+        return None
+    from lampi.inspector.scene import traced_picture
+
+    return traced_picture(opened, frame, node, among_others)
 
 
 def _print(answer: object, as_json: bool = False) -> None:

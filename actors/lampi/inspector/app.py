@@ -1,40 +1,36 @@
-"""The inspector's screen and keys."""
+"""The inspector's screen, and what its keys do."""
 
 import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, VerticalScroll
 from textual.widgets import Input, Static
 from textual.worker import get_current_worker
 
-from lampi.errors import LampiError
+from lampi.errors import InputError, LampiError
 from lampi.export.selection import Pictures
 from lampi.files import printable
-from lampi.inspector.answers import TABS, answer, chosen_regions
+from lampi.inspector.answers import TABS, answer, picture, state_choices
+from lampi.inspector.corrections import Corrections
+from lampi.inspector.keys import ACTIONS, key_help, key_line
 from lampi.inspector.panes import NetworkPane, TimelinePane
 from lampi.inspector.pixels import PicturePane
 from lampi.inspector.position import Position
-from lampi.results.wording import decision
 from lampi.store.thumbnail import Thumbnail
 from lampi.trace import Trace
 from lampi.views.messages import message_route, message_values
 from lampi.views.network import NetworkView
-from lampi.views.picture import Picture
-from lampi.views.text import TROUBLE, heading, text
+from lampi.views.objects import result_heading, speaker
+from lampi.views.text import TROUBLE, text
 from lampi.views.timeline import Timeline
 
-_KEYS = (
-    "←→ frame|↑↓ node|,. message|a/c/f next advice/conflict/failure|A/C/F back",
-    "tab ask|e alter|j/k scroll|z zoom|+/- time|g go|p play|l live|q quit",
-)
-_ZOOMS = ("", "zoom-answer", "zoom-picture")
-_LEAP = 25
+_FILLING = ("", "fill-answer", "fill-picture")
 _PLAY_SECONDS = 0.08
 _POLL_SECONDS = 0.3
+_MOST_DIGITS = 18  # SQLite takes no larger number
 _T = TypeVar("_T")
 
 
@@ -42,43 +38,10 @@ class Inspector(App[None]):
     CSS_PATH = "inspector.tcss"
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (116, "wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(keys, action, priority=keys in ("tab", "shift+tab"))
-        for keys, action in {
-            "right": "move(1)",
-            "left": "move(-1)",
-            "shift+right": f"move({_LEAP})",
-            "shift+left": f"move(-{_LEAP})",
-            "home": f"move(-{2**62})",
-            "end": f"move({2**62})",
-            "down": "choose(1)",
-            "up": "choose(-1)",
-            "full_stop": "message(1)",
-            "comma": "message(-1)",
-            "a": "jump('change of advice', False)",
-            "A": "jump('change of advice', True)",
-            "c": "jump('conflict', False)",
-            "C": "jump('conflict', True)",
-            "f": "jump('failure', False)",
-            "F": "jump('failure', True)",
-            "tab": "tab(1)",
-            "shift+tab": "tab(-1)",
-            "b": "bars",
-            "e": "edit(1)",
-            "E": "edit(-1)",
-            "j,pagedown": "scroll(1)",
-            "k,pageup": "scroll(-1)",
-            "z": "zoom",
-            "plus,equals_sign": "window(True)",
-            "minus": "window(False)",
-            "g": "ask_frame",
-            "p,space": "mode('playing')",
-            "l": "mode('live')",
-            "escape": "reset",
-            "q,ctrl+c": "quit",
-        }.items()
+        Binding(keys, action, priority=keys in ("tab", "shift+tab")) for keys, action in ACTIONS.items()
     ]
 
     def __init__(
@@ -88,35 +51,37 @@ class Inspector(App[None]):
         node: str | None = None,
         pictures: Pictures | None = None,
         follow: bool = False,
+        corrections: Corrections | None = None,
     ) -> None:
         super().__init__()
         self.position = Position(trace, frame, node)
-        self._trace, self._pictures = trace, pictures
+        self._pictures, self._corrections = pictures, corrections or Corrections(trace)
         self._mode = "live" if follow else ""
-        self._tab = self._zoom = 0
-        self._bars = False
-        self._notice = ""
+        self._tab = self._filling = 0
+        self._bars = self._helping = False
+        self._question = ""
+        """What is being typed: a frame, an object or a state."""
+
+    @property
+    def _trace(self) -> Trace:
+        return self.position.trace
 
     def compose(self) -> ComposeResult:
         yield Static(id="heading")
         with Container(id="body"):
-            with Container(id="scene"):
-                yield PicturePane(id="picture")
-                yield NetworkPane(id="network")
+            yield PicturePane(id="picture")
+            yield NetworkPane(id="network")
             with VerticalScroll(id="answer", can_focus=False):
                 yield Static(id="words")
         yield TimelinePane(id="timeline")
-        yield Static(Text("\n").join(map(_key_line, _KEYS)), id="keys")
-        yield Input(placeholder="Go to frame…", type="integer", max_length=15, id="goto", disabled=True)
+        yield Static(key_line(bool(self._trace.model.objects)), id="keys")
+        yield Input(id="typed", disabled=True)
 
     def on_mount(self) -> None:
         self.set_interval(_POLL_SECONDS, self._poll)
         self.set_interval(_PLAY_SECONDS, self._play)
         self._poll()
         self._draw()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._draw_timeline)
 
     async def run_action(self, *arguments: Any, **options: Any) -> bool:
         """A frame that cannot be read does not end the inspection of the others."""
@@ -176,12 +141,47 @@ class Inspector(App[None]):
     def on_network_pane_chosen(self, message: NetworkPane.Chosen) -> None:
         self.action_choose(message.line - self.position.line)
 
+    def action_object(self, by: int) -> None:
+        if self.position.result and self.position.scene[self.position.frame].objects:
+            self._pick(self.position.next_object(by))
+        else:
+            self._go(None, "no object is in view")
+
+    def on_picture_pane_clicked(self, message: PicturePane.Clicked) -> None:
+        if (found := self.position.object_at(message.x, message.y)) is not None:
+            self._pick(found)
+
+    def _pick(self, object_id: int | None) -> None:
+        self.position.pick(object_id)
+        self._go(None)
+
+    def action_close_up(self) -> None:
+        self.position.close_up = not self.position.close_up
+        self._draw()
+
+    def action_wrong(self) -> None:
+        """Of two states, the right one must be the other."""
+        if result := self.position.result:
+            belief = self._trace.layout.belief(result.propagation.beliefs, self.position.explained)
+            if len(belief) == 2:
+                self._correct(min(reversed(belief), key=belief.__getitem__))
+            else:
+                self.action_ask("state")
+
+    def _correct(self, state: str) -> None:
+        assert self.position.result
+        done = self._corrections.add(self.position.result, self.position.explained, state)
+        self._go(None, f"{done}; u undoes it")
+
+    def action_undo(self) -> None:
+        self._go(None, self._corrections.undo())
+
     def action_message(self, by: int) -> None:
         self.position.step_message(by)
         self._go(None)
 
     def action_tab(self, by: int) -> None:
-        self._tab = (self._tab + by) % len(TABS)
+        self._tab, self._helping = (self._tab + by) % len(TABS), False
         self.query_one("#answer").scroll_home(animate=False)
         self._draw()
 
@@ -198,9 +198,14 @@ class Inspector(App[None]):
         pane = self.query_one("#answer")
         pane.scroll_relative(y=pages * max(pane.size.height // 2, 1), animate=False)
 
-    def action_zoom(self) -> None:
-        self._zoom = (self._zoom + 1) % len(_ZOOMS)
-        self.query_one("#body").set_classes(_ZOOMS[self._zoom])
+    def action_help(self) -> None:
+        self._helping = not self._helping
+        self.query_one("#answer").scroll_home(animate=False)
+        self._draw()
+
+    def action_fill(self) -> None:
+        self._filling = (self._filling + 1) % len(_FILLING)
+        self.query_one("#body").set_classes(_FILLING[self._filling])
 
     def action_window(self, closer: bool) -> None:
         self.position.zoom(closer)
@@ -210,19 +215,39 @@ class Inspector(App[None]):
         self._mode = "" if self._mode == mode else mode
         self._draw()
 
-    def action_ask_frame(self, asking: bool = True) -> None:
-        box = self.query_one(Input)
-        self.screen.set_class(asking, "asking")
-        box.value, box.disabled = "", not asking
-        self.set_focus(box if asking else None)
+    def action_ask(self, question: str) -> None:
+        """Open the line for typing, or with no question close it."""
+        self._question, box = question, self.query_one(Input)
+        self.screen.set_class(bool(question), "asking")
+        asked = (
+            f"The right state of {self.position.explained}" if question == "state" else f"Go to {question}"
+        )
+        box.placeholder, box.value, box.disabled = printable(f"{asked}…"), "", not question
+        self.set_focus(box if question else None)
+        if question:
+            self._go(None)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        self.action_ask_frame(False)
-        self._go(int(message.value) if message.value.isdecimal() else None)
+        question, typed = self._question, message.value.strip()
+        self.action_ask("")
+        self._draw()
+        try:
+            if typed and question == "state":
+                self._correct(self.position.state_called(typed))
+            elif typed and not (typed.isdecimal() and len(typed) <= _MOST_DIGITS):
+                raise InputError(f"{typed!r} is not the number of any {question}")
+            elif typed:
+                (self._go if question == "frame" else self._pick)(int(typed))
+        except LampiError as error:
+            self._warn(error)
 
     def action_reset(self) -> None:
-        self.action_ask_frame(False)
-        self.position.sent, self.position.edits = None, {}
+        """Close or undo whatever is open. If nothing is, go back to the scene."""
+        position = self.position
+        if not (self._question or self._helping or position.sent or position.edits):
+            position.pick(None)
+        self.action_ask("")
+        position.sent, position.edits, self._helping = None, {}, False
         self._go(None)
 
     def _draw(self, notice: str = "") -> None:
@@ -231,10 +256,7 @@ class Inspector(App[None]):
         if result is None:
             self.query_one("#heading", Static).update(text(f"{self._trace.path.name} has no frames yet"))
             return
-        title = heading(
-            result.frame, result.time, result.source, decision(result.interpretation, result.advice)
-        )
-        flag = notice or self._mode
+        title, flag = result_heading(result), notice or self._mode
         self.query_one("#heading", Static).update(
             text((f" {flag} ", f"reverse {TROUBLE}"), " ", title) if flag else title
         )
@@ -246,12 +268,13 @@ class Inspector(App[None]):
         self._draw_answer()
         self._draw_timeline()
 
-    def _draw_picture(self, picture: Thumbnail | None) -> None:
+    def _draw_picture(self, thumbnail: Thumbnail | None) -> None:
         pane = self.query_one("#picture", PicturePane)
-        pane.border_title = "picture"
-        if picture:
-            pane.show(Picture(picture.pixels, chosen_regions(self.position), picture.view))
-        elif self.position.trace.header.get("table"):
+        drawn = picture(self.position, thumbnail)
+        pane.border_title = "close-up" if drawn and drawn.focus else "picture"
+        if drawn:
+            pane.show(drawn)
+        elif self._trace.header.get("table"):
             pane.show(text(("The source was a table, which has none.", "dim")))
         else:
             pane.show(text(("None was kept; --source shows the run's own.", "dim")))
@@ -260,7 +283,9 @@ class Inspector(App[None]):
         position, pane = self.position, self.query_one(NetworkPane)
         assert position.result
         messages = self._trace.messages(position.frame) if position.sent else []
-        pane.border_title, in_sight = "network", position.line
+        who, in_sight = speaker(self._trace.layout, position.result, position.explained), position.line
+        hint = ", the most believed" if self._trace.object_id is None else " (esc: the scene)"
+        pane.border_title = "network" if who is None else f"object {who}{hint}"
         if position.sent:
             message = messages[position.sent - 1]
             pane.border_title = f"message {position.sent} of {len(messages)}, tick {message.tick}"
@@ -281,7 +306,11 @@ class Inspector(App[None]):
             *tabs, (" b", "bold cyan"), (" words " if self._bars else " bars ", "dim")
         )
         words, work = self.query_one("#words", Static), answer(TABS[self._tab], self.position, self._bars)
-        if TABS[self._tab] == "what if":  # runs the inference again, and may first have to load it
+        if self._question == "state":
+            words.update(state_choices(self.position))
+        elif self._helping:
+            words.update(key_help())
+        elif TABS[self._tab] == "what if":  # runs the inference again, and may first have to load it
             words.update(text(("working it out…", "dim")))
             self._meanwhile("answer", work, words.update)
         else:
@@ -290,8 +319,7 @@ class Inspector(App[None]):
     def _draw_timeline(self) -> None:
         position, pane = self.position, self.query_one(TimelinePane)
         if position.result:
-            rows = max(pane.size.height - 2, 1)
-            pane.show(Timeline(self._trace, position.explained, position.window, rows, position.frame))
+            pane.show(Timeline(self._trace, position.explained, position.window, cursor=position.frame))
 
     def _meanwhile(self, name: str, work: Callable[[], _T], then: Callable[[_T], object]) -> None:
         """Do slow work in a thread, and use its outcome unless the screen has moved on."""
@@ -306,8 +334,3 @@ class Inspector(App[None]):
             self.call_later(lambda: worker.is_cancelled or finish())
 
         self.run_worker(run, name, thread=True)
-
-
-def _key_line(keys: str) -> Text:
-    pairs = (entry.split(" ", 1) for entry in keys.split("|"))
-    return Text("  ").join(text((key, "bold cyan"), f" {what}") for key, what in pairs)

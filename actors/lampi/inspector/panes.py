@@ -1,5 +1,6 @@
 """The parts of the inspector's screen that respond to the mouse or scroll by themselves."""
 
+import attrs
 from rich.console import RenderableType
 from rich.segment import Segment
 from rich.style import Style
@@ -14,22 +15,10 @@ from lampi.views.network import NetworkView
 from lampi.views.timeline import Timeline
 
 
-class Canvas(Widget):
-    """Shows a renderable that fits itself to the pane."""
+class TimelinePane(Widget):
+    """Its chart is as high as the pane allows. Click or drag to scrub."""
 
-    content: RenderableType = ""
-
-    def show(self, content: RenderableType) -> None:
-        self.content = content
-        self.refresh()
-
-    def render(self) -> RenderableType:
-        return self.content
-
-
-class TimelinePane(Canvas):
-    """Click or drag to scrub."""
-
+    timeline: Timeline | None = None
     ALLOW_SELECT = False
 
     class Scrubbed(Message):
@@ -37,12 +26,19 @@ class TimelinePane(Canvas):
             super().__init__()
             self.frame = frame
 
+    def show(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.refresh()
+
+    def render(self) -> RenderableType:
+        return attrs.evolve(self.timeline, rows=max(self.size.height - 2, 1)) if self.timeline else ""
+
     def on_mouse_down(self, event: events.MouseEvent) -> None:
-        if isinstance(self.content, Timeline) and event.button:
+        if self.timeline and event.button:
             width = self.size.width
             self.post_message(
                 self.Scrubbed(
-                    self.content.share(min(max(event.x - self.gutter.left, 0), width - 1), width)[0]
+                    self.timeline.share(min(max(event.x - self.gutter.left, 0), width - 1), width)[0]
                 )
             )
 

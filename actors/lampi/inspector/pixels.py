@@ -1,5 +1,7 @@
 """A pane that shows a picture in real pixels where the terminal has them, and otherwise in cells."""
 
+import numpy as np
+from PIL import Image, ImageDraw
 from rich.console import Group
 from rich.text import Text
 from textual import events
@@ -8,7 +10,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from lampi.export.annotate import draw_regions
+from lampi.export.annotate import draw_objects, draw_regions
 from lampi.inspector.graphics import terminal_graphics
 from lampi.views.framing import Framing
 from lampi.views.picture import Picture
@@ -52,10 +54,10 @@ class PicturePane(Widget):
             widget, width, height = GRAPHICS
             framing, image = picture.framed(*room, height / width), self.query_one(widget)
             image.styles.width, image.styles.height = framing.columns, framing.rows
-            image.image = draw_regions(framing.pixels(width, height), picture.regions, framing.view)
+            image.image = _drawn(picture, framing, width, height)
         else:
             framing = picture.framed(*room)
-            cells = [picture.cells(framing, self.app.console)]
+            cells = [picture.cells(framing, coloured=not self.app.no_color)]
         self._framing = framing
         self.query_one(Static).update(Group(*cells, *key))
 
@@ -66,3 +68,15 @@ class PicturePane(Widget):
         column, row = event.screen_offset - self.content_region.offset
         if (framing := self._framing) and 0 <= row < framing.rows and 0 <= column < framing.columns:
             self.post_message(self.Clicked(*framing.point(row, column)))
+
+
+def _drawn(picture: Picture, framing: Framing, cell_width: int, cell_height: int) -> Image.Image:
+    image = draw_regions(framing.pixels(cell_width, cell_height), picture.regions, framing.view)
+    paths = {} if picture.chosen is None else {picture.chosen: picture.path}
+    draw_objects(image, (it for it in picture.objects if framing.shows(it.box)), framing.view, paths)
+    for box in (it.box for it in picture.objects if it.id == picture.chosen):
+        (left, top), (right, bottom) = (
+            np.multiply(framing.fractions(x, y), image.size) for x, y in [(box.x0, box.y0), (box.x1, box.y1)]
+        )
+        ImageDraw.Draw(image).rectangle((left - 3, top - 3, right + 3, bottom + 3), outline="white")
+    return image

@@ -1,18 +1,29 @@
 """Where the inspector is in a trace, and the moves that it can make. It knows nothing of the screen."""
 
+import math
 from collections.abc import Callable, Iterator
+from typing import cast
 
+from lampi.export.annotate import foot
+from lampi.inspector.scene import path_of
+from lampi.results.crowd import BELIEVED
 from lampi.results.result import Result
+from lampi.tables.cells import matching
 from lampi.trace import Trace
 from lampi.views.network import outline
 
 _ZOOM = 4
 _NARROWEST = 16
+_REACH = 0.04  # of the frame: a click this near to a box picks it
 
 
 class Position:
     def __init__(self, trace: Trace, frame: int | None, node: str | None) -> None:
+        self.scene = cast(Trace, trace.whole)
         self.trace = trace
+        """The scene's, or that of the object that is picked."""
+        self.close_up = trace.object_id is not None
+        self._path = {} if trace.object_id is None else path_of(trace)
         self.span = trace.span
         self.branches = outline(trace.layout)
         self.lines = {branch.node: at for at, branch in enumerate(self.branches)}
@@ -63,6 +74,36 @@ class Position:
             if found is not None and found != self.frame:
                 self.result, self.sent, self.edits = self.trace[found], None, {}
 
+    def pick(self, object_id: int | None) -> None:
+        """Follow an object from the frame of its life that is nearest, or with None go back to the scene."""
+        trace = self.scene if object_id is None else self.scene.object(object_id)
+        around = trace.neighbour(self.frame + 1, backwards=True), trace.neighbour(self.frame)
+        frames = [it for it in around if it is not None]
+        self.result = trace[min(frames, key=lambda it: abs(it - self.frame))] if frames else None
+        self.trace, self.span, self.sent, self.edits, self._window = trace, trace.span, None, {}, None
+        self.close_up, self._path = object_id is not None, {} if object_id is None else path_of(trace)
+
+    def next_object(self, by: int) -> int | None:
+        """The frame's objects form a cycle, the believed ones first, with the scene between its ends."""
+        objects = sorted(self.scene[self.frame].objects, key=lambda it: (it.belief <= BELIEVED, it.id))
+        stops, now = [None, *(it.id for it in objects)], self.trace.object_id
+        return stops[((stops.index(now) if now in stops else 0) + by) % len(stops)]
+
+    def object_at(self, x: float, y: float) -> int | None:
+        """The believed object whose box is nearest. Of several that hold the point, it is the smallest."""
+        found = [
+            (math.hypot(max(box.x0 - x, x - box.x1, 0), max(box.y0 - y, y - box.y1, 0)), box.area, it.id)
+            for it in self.scene[self.frame].objects
+            for box in [it.box] * (it.belief > BELIEVED)
+        ]
+        return min(found)[2] if found and min(found)[0] <= _REACH else None
+
+    def path(self) -> list[tuple[float, float]]:
+        """Where the picked object stood, all through its life."""
+        if self.result and self.result.object is not None and self.result.objects:
+            self._path[self.frame] = foot(self.result.objects[0].box)
+        return [self._path[frame] for frame in sorted(self._path)]
+
     def choose(self, line: int) -> None:
         self.line = min(max(line, 0), len(self.branches) - 1)
 
@@ -78,6 +119,12 @@ class Position:
         self.edits[node.name] = choices[(choices.index(self.edits.get(node.name, "")) + by) % len(choices)]
         if self.edits[node.name] == "":
             del self.edits[node.name]
+
+    def state_called(self, typed: str) -> str:
+        """A state of the explained node, by its name or else by its number, counted from 1."""
+        node = self.trace.layout.nodes[self.explained]
+        numbered = {f"{sign}{at}": state for at, state in enumerate(node.states, 1) for sign in ("", "#")}
+        return matching(typed, node.states) or numbered.get(typed) or node.states[node.index(typed)]
 
     def next_conflict(self, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
         """The next frame in conflict, past the present conflict if there is one."""

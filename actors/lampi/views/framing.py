@@ -55,9 +55,13 @@ class Framing:
         view = self.view
         return region.x1 >= view.x0 and region.x0 <= view.x1 and region.y1 >= view.y0 and region.y0 <= view.y1
 
+    def fractions(self, x: float, y: float) -> tuple[float, float]:
+        """How far across and down the view a point of the frame is."""
+        return (x - self.view.x0) / self.view.width, (y - self.view.y0) / self.view.height
+
     def cell(self, x: float, y: float) -> tuple[int, int]:
         """The row and column of a point of the frame, or the nearest to it."""
-        down, across = (y - self.view.y0) / self.view.height, (x - self.view.x0) / self.view.width
+        across, down = self.fractions(x, y)
         return (
             min(max(int(down * self.rows), 0), self.rows - 1),
             min(max(int(across * self.columns), 0), self.columns - 1),

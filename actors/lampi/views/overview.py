@@ -7,16 +7,17 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from lampi.explain.provenance import provenance_of, regions_in
+from lampi.explain.object_episodes import episodes_of
+from lampi.explain.provenance import provenance_of
 from lampi.explain.why import event_sentences
 from lampi.results.result import Result
 from lampi.results.wording import counted, decision, spoken
 from lampi.store.reader import TraceReader
-from lampi.store.thumbnail import Thumbnail
 from lampi.views.beliefs import BeliefBars, belief_bar
 from lampi.views.network import NetworkView
+from lampi.views.objects import frame_objects, result_heading, run_events, run_objects, speaker, speaker_note
 from lampi.views.picture import Picture
-from lampi.views.text import TROUBLE, heading, text
+from lampi.views.text import TROUBLE, text
 from lampi.views.timeline import Timeline
 
 _MOST_ROWS = 12
@@ -26,14 +27,18 @@ def run_view(trace: TraceReader, node: str) -> Group:
     facts = Table.grid(padding=(0, 2))
     for name, fact in _facts(trace):
         facts.add_row(text((name, "dim")), text(fact))
-    parts: list[RenderableType] = [text((str(trace.path), "bold")), facts]
+    whose = "" if trace.object_id is None else f", object {trace.object_id}"
+    parts: list[RenderableType] = [text((f"{trace.path}{whose}", "bold")), facts]
     if not (span := trace.span):
         return Group(*parts)
     if len(span) == 1:
         return Group(*parts, "", frame_view(trace, trace[span[0]], None, None))
     parts += ["", Timeline(trace, node, span)]
+    if trace.model.objects:
+        parts += [*run_objects(trace), *run_events(trace)]
     decisions, total = Table.grid(padding=(0, 2)), len(trace)
-    for interpretation, advice, count in trace.decision_counts()[:_MOST_ROWS] if trace.model.rules else ():
+    counts = trace.decision_counts() if trace.model.rules and not trace.model.objects else []
+    for interpretation, advice, count in counts[:_MOST_ROWS]:
         decisions.add_row(
             text(decision(interpretation, advice)), belief_bar(count / total, 16), counted(count, "frame")
         )
@@ -45,25 +50,25 @@ def run_view(trace: TraceReader, node: str) -> Group:
         )
         events.add_row(what, f"{counted(count, 'time')}, first at frame {first}")
     parts += [part for table in (decisions, events) if table.rows for part in ("", table)]
-    path = shlex.quote(str(trace.path))
-    return Group(
-        *parts, "", text((f"Next: lampi inspect {path}, or lampi trace why {path} --frame {span[-1]}", "dim"))
-    )
+    target = shlex.quote(str(trace.path)) + f" --object {trace.object_id}" * (trace.object_id is not None)
+    hint = f"Next: lampi inspect {target}, or lampi trace why {target} --frame {span[-1]}"
+    hint += "; add --object ID to ask about one" * bool(trace.model.objects and trace.object_id is None)
+    return Group(*parts, "", text((hint, "dim")))
 
 
-def frame_view(trace: TraceReader, result: Result, node: str | None, picture: Thumbnail | None) -> Group:
-    said = decision(result.interpretation, result.advice)
-    parts: list[RenderableType] = [heading(result.frame, result.time, result.source, said)]
+def frame_view(trace: TraceReader, result: Result, node: str | None, picture: Picture | None) -> Group:
+    parts: list[RenderableType] = [result_heading(result)]
     parts += [text((sentence, TROUBLE)) for sentence in event_sentences(result)]
     if picture:
-        parts += ["", Picture(picture.pixels, regions_in(trace.model, result.values), picture.view)]
+        parts += ["", picture]
+    parts += [*frame_objects(result), "", *speaker_note(trace.layout, result, node, "--object names another")]
     if node:
-        return Group(*parts, "", BeliefBars({node: trace.layout.belief(result.propagation.beliefs, node)}))
-    parts += ["", NetworkView(trace.layout, result)]
+        return Group(*parts, BeliefBars({node: trace.layout.belief(result.propagation.beliefs, node)}))
+    parts.append(NetworkView(trace.layout, result))
     values = Table.grid(padding=(0, 2))
     for name, value in result.values.items():
         values.add_row(text((name, "dim")), text(spoken(value)))
-    if len(scores := result.propagation.scores) > 1:
+    if len(scores := result.propagation.scores) > 1 and not result.crowd:
         parts += ["", text(f"This is the best of {len(scores)} candidates: {', '.join(map(spoken, scores))}")]
     return Group(*parts, "", values) if values.rows else Group(*parts)
 
@@ -81,6 +86,16 @@ def run_record(trace: TraceReader) -> dict[str, Any]:
         "decisions": [dict(zip(decisions, row, strict=True)) for row in trace.decision_counts()],
         "events": [dict(zip(events, row, strict=True)) for row in trace.event_counts()],
         "summary": trace.summary,
+        **(_objects_record(trace) if trace.model.objects else {}),
+    }
+
+
+def _objects_record(trace: TraceReader) -> dict[str, Any]:
+    episodes = episodes_of(trace, trace, None) if trace.model.rules else ()
+    return {
+        "object": trace.object_id,
+        "objects": [life._asdict() for life in trace.lives(trace.object_id)],
+        "episodes": [episode for episode in episodes if episode.what],
     }
 
 
@@ -92,6 +107,7 @@ def frame_record(trace: TraceReader, result: Result, node: str | None) -> dict[s
         "values": result.values,
         "log_evidence": result.propagation.log_evidence,
         "events": result.events,
+        **({"object": speaker(trace.layout, result, node)} if result.crowd else {}),
     }
 
 

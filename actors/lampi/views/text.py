@@ -26,6 +26,7 @@ def fitted(line: Text, width: int) -> Text:
     return line
 
 
-def heading(frame: int, time: float, source: str, said: str) -> Text:
+def heading(frame: int, time: float, source: str, said: str, object_id: int | None = None) -> Text:
     facts = " · ".join(filter(None, [f"{time:.2f} s", source]))
-    return text((f"frame {frame}", "bold"), (f" · {facts} · ", "dim"), (said, ADVICE))
+    whose = () if object_id is None else ((f"object {object_id}", "bold"), (" · ", "dim"))
+    return text((f"frame {frame}", "bold"), (f" · {facts} · ", "dim"), *whose, (said, ADVICE))

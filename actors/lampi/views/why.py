@@ -1,6 +1,6 @@
 """The answer to "why?", laid out: plain reasons, regions, the rule and, if asked for, the bars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -10,7 +10,6 @@ from rich.text import Text
 from lampi.explain.checks import Check, TriedRule
 from lampi.explain.why import Why
 from lampi.results.wording import decision, spoken
-from lampi.store.thumbnail import Thumbnail
 from lampi.views.breakdown import BreakdownTree
 from lampi.views.picture import Picture, region_colours
 from lampi.views.text import ADVICE, AGAINST, FOR, heading, text
@@ -21,28 +20,33 @@ _PICTURE_WIDTH = 30
 @attrs.frozen
 class WhyView:
     why: Why
-    picture: Thumbnail | None = None
+    picture: Picture | None = None
     headed: bool = True
     worded: bool = True
     bars: bool = False
     hint: str = ""
     """How to ask for the bars."""
+    object_id: int | None = None
+    notes: Sequence[Text] = ()
+    """They go beneath the heading."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         why, colours = self.why, region_colours(self.why.regions)
         if self.headed:
-            yield heading(why.frame, why.time, why.source, decision(why.interpretation, why.advice))
-            yield ""
+            said = decision(why.interpretation, why.advice)
+            yield heading(why.frame, why.time, why.source, said, self.object_id)
+        yield from self.notes
+        yield from [""] * self.headed
         places = [
             text(("■ ", colours[name]), name, (f"  {spoken(it)}", "dim")) for name, it in why.regions.items()
         ]
         if self.picture:
             top = Table.grid(padding=(0, 2))
             top.add_column(width=_PICTURE_WIDTH)
-            picture = Picture(
-                self.picture.pixels, why.regions, self.picture.view, _PICTURE_WIDTH, key_lines=0
-            )
-            top.add_row(picture, Group(self._sentences(), "", *places))
+            # An object's own box stands for its regions, which all lie on it.
+            regions, places = (why.regions, places) if self.picture.chosen is None else ({}, [])
+            picture = attrs.evolve(self.picture, regions=regions, width=_PICTURE_WIDTH, key_lines=0)
+            top.add_row(picture, Group(self._sentences(), *[""] * bool(places), *places))
             yield top
         elif self.worded:
             yield self._sentences()
