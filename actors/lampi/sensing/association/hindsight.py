@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from lampi.model.table import Floats
 
-STEADYING = 0.15
+STEADYING = 0.07
 """The standard deviation, in seconds, of the window over which boxes are steadied."""
 
 

@@ -13,6 +13,7 @@ from lampi.sensing.association.columns import (
     BOX,
     CHANCE,
     COVARIANCE,
+    ID,
     KIND,
     KIND_LEAD,
     NOISE,
@@ -155,7 +156,7 @@ def _correct(track: Floats, sighting: Floats, step: float) -> None:
         track[VARIANCE + axis] *= noise / total
     track[SIGHTINGS] += 1
     track[UNSEEN] = 0
-    track[SUPPORT] += sighting[CHANCE] * step
+    track[SUPPORT] += sighting[CHANCE] * step if sighting[ID] < 0 else np.inf  # the user vouches for it
     track[SURENESS] += (sighting[CHANCE] - track[SURENESS]) * max(1 / track[SIGHTINGS], min(step, 1.0))
     track[SURPRISE] += (min(surprise, 10.0) - track[SURPRISE]) * min(step / 0.2, 1.0)
     # The kind changes once another has outvoted it.
