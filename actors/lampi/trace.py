@@ -111,9 +111,9 @@ class Trace(TraceReader):
         rule = self.model.rules[story.start.rule]
         node, state = next((test.belief for test in rule.when if test.belief), (None, None))
         why = self.why(story.announced, *(rule.claim or (node, state)), depth=depth)
-        span, *details = told(self, story)
+        span, began, *details = told(self, story)
         then = f"In frame {why.frame}: {why.sentences[0]}"
-        return attrs.evolve(why, sentences=(span, then, *why.sentences[1:], " ".join(details)))
+        return attrs.evolve(why, sentences=(span, began, then, *why.sentences[1:], *details))
 
     def changes(self) -> Iterator[Change]:
         """The start and the end of each event, as the run's events file has them."""

@@ -23,7 +23,7 @@ class Nearest:
     id: list[int | None]
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def nearest(objects: lampi.Objects, kind: str | None = None) -> Nearest:
     """The nearest other object, from centre to centre, or nothing.
 
@@ -66,7 +66,7 @@ class Covered:
     """The greatest share of it behind a seen object that stands lower; missing while it is seen itself."""
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def covered(objects: lampi.Objects) -> Covered:
     """Whether each object may be a second box on another, and whether another may be hiding it."""
     corners = objects.corners
@@ -101,7 +101,7 @@ def _covered(
     return doubled, hidden
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 def view(objects: lampi.Objects) -> list[str]:
     """`covered` in a word.
 
@@ -115,7 +115,7 @@ def view(objects: lampi.Objects) -> list[str]:
     ]
 
 
-@lampi.extractor
+@lampi.extractor(timeout=math.inf)
 class RelativeHeight:
     """Each box's height, over the height that is usual for its kind where it stands in the picture.
 

@@ -4,8 +4,10 @@ Every lane holds the whole network, so it is an ordinary frame. The last lane is
 there, and a new object takes from it the past of the scene's nodes.
 """
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -19,12 +21,17 @@ from lampi.model.objects import counts_of
 from lampi.model.table import Floats
 
 
+class Heard(NamedTuple):
+    """What the next frame must know as soon as one has started, before any belief."""
+
+    ids: Sequence[int]
+    silent: Floats
+
+
 @attrs.frozen(eq=False)
 class LaneAdvance:
     """What it takes to go on to a frame, but for the beliefs of the frame before."""
 
-    lane_of: Mapping[int, int]
-    """By the object's id."""
     findings: LaneFindings
     elapsed: float | None
     origin: Ints
@@ -62,9 +69,9 @@ class LaneSlice:
         self.scene = {node.name for node in self.frame.nodes} - own
 
     def advance(
-        self, ids: Sequence[int], findings: LaneFindings, elapsed: float | None, before: LaneAdvance | None
+        self, ids: Sequence[int], findings: LaneFindings, elapsed: float | None, before: Heard | None
     ) -> LaneAdvance:
-        known = before.lane_of if before and elapsed is not None else {}
+        known = dict(zip(before.ids, itertools.count())) if before and elapsed is not None else {}
         origin = ints([known.get(each, -1) for each in ids])
         is_new = origin < 0
         if before and elapsed is not None:
@@ -75,8 +82,7 @@ class LaneSlice:
         for place, likelihood in findings.soft.items():
             found[place] = (likelihood != 1).any()
         silent = np.where(self._hears @ found, 0.0, waited)
-        lane_of = dict(zip(ids, range(len(ids)), strict=True))
-        return LaneAdvance(lane_of, findings, elapsed, origin, is_new, waited, silent)
+        return LaneAdvance(findings, elapsed, origin, is_new, waited, silent)
 
     def with_scene(self, advance: LaneAdvance, findings: LaneFindings) -> LaneAdvance:
         """The frame with these findings, but for those that have been set aside."""

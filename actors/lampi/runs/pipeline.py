@@ -90,6 +90,7 @@ class Pipeline:
     async def _sense(
         self, sensed: SendChannel[Sensed | _NoFrame], frames: ReceiveChannel[Frame | _NoFrame]
     ) -> None:
+        await self._stages.catch_up()
         async for frame in in_bursts(frames):
             if isinstance(frame, _NoFrame):
                 sensed.send_nowait(frame)

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from lampi.inference.evidence import Findings
-from lampi.inference.record import LaneFindings, Propagation
+from lampi.inference.record import LaneFindings
 from lampi.loops.nursery import Nursery
 from lampi.model.model import TARGET
 from lampi.model.objects import counts_of
@@ -16,6 +16,7 @@ from lampi.results.advice import believing
 from lampi.results.crowd import Crowd, counted
 from lampi.results.lanes import lane_fields
 from lampi.results.layout import BeliefLayout
+from lampi.results.result import Result
 from lampi.runs.findings import FindingReader
 from lampi.sensing.event import Event
 from lampi.sensing.object_values import ObjectValues
@@ -105,9 +106,11 @@ class AboutObjects:
 
 
 def reasoning(
-    layout: BeliefLayout, reader: FindingReader, nursery: Nursery, in_flight: int, after: Propagation | None
+    layout: BeliefLayout, reader: FindingReader, nursery: Nursery, in_flight: int, after: Result | None
 ) -> AboutCandidates | AboutObjects:
-    """Start the node tasks. A run of candidates may be resumed `after` a frame."""
+    """Start the node tasks. A run that is resumed goes on `after` its last result."""
     if layout.model.objects:
-        return AboutObjects(layout, reader, ObjectStream(layout.model, nursery, in_flight))
-    return AboutCandidates(layout, reader, FrameStream(layout.model, nursery, in_flight, after))
+        lanes = (after.crowd.values.ids, after.crowd.lanes) if after and after.crowd else None
+        return AboutObjects(layout, reader, ObjectStream(layout.model, nursery, in_flight, lanes))
+    stream = FrameStream(layout.model, nursery, in_flight, after.propagation if after else None)
+    return AboutCandidates(layout, reader, stream)

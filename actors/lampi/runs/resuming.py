@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import math
+from collections.abc import Iterator
 from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +14,9 @@ from lampi.results.wording import jsonable
 from lampi.runs.identity import Identity, changes, is_same
 from lampi.runs.setup import Setup
 from lampi.sensing.frame import Frame
+from lampi.sensing.row import Row
 from lampi.sensing.wiring import Wiring
+from lampi.sources.recorded import row_of
 from lampi.store.reader import TraceReader
 
 _ROUNDING = 1e-6
@@ -33,8 +36,14 @@ class Earlier:
             self._refuse(f"this run differs in its {listed(changed, 7)}")
         self.is_proven = is_same(trace.identity, identity)
         but_for_source = ({**each, "source": "any"} for each in (trace.identity, identity))
-        self.trusts_values = self.is_proven or (setup.thumbnails and is_same(*but_for_source))
-        self.first_to_measure = _warm_up_from(trace, wiring, setup.stills) if self.trusts_values else 0
+        trusts_values = self.is_proven or (setup.thumbnails and is_same(*but_for_source))
+        # A thumbnail cannot vouch for boxes. Plugins that take beliefs, or objects in pictures, need all.
+        is_replayable = self.is_proven and all(plugin.needs_no_picture for plugin in wiring.over_objects)
+        self.skips_reasoning = not wiring.informed and (
+            is_replayable if trace.model.objects else trusts_values
+        )
+        """Whether the run can go on from the last result, without working out the earlier ones again."""
+        self.first_to_measure = _warm_up_from(trace, wiring, setup.stills) if self.skips_reasoning else 0
         self.first_to_read = self.first_to_measure if self.is_proven else 0
         self._unchecked = iter(() if self.is_proven else trace)
         self._next = next(self._unchecked, None)
@@ -43,6 +52,14 @@ class Earlier:
     def is_confirmed(self) -> bool:
         """Whether no frame of the trace remains to be compared."""
         return self._next is None
+
+    def rows_of_objects(self, wiring: Wiring) -> Iterator[Row]:
+        """The recorded boxes, from which association finds its way to where it was."""
+        for result in self.trace:
+            if result.crowd:
+                yield row_of(
+                    result.crowd.values, wiring.choosers, time=result.time, cut=result.elapsed is None
+                )
 
     def confirm(self, frame: Frame, result: Result | None) -> Result:
         """Compare a frame and any new result with the next result in the trace, and return that one."""
@@ -104,10 +121,10 @@ def _warm_up_from(trace: TraceReader, wiring: Wiring, stills: bool) -> int:
     """The first frame that the plugins, and the features that look back, need to see again."""
     if not (frames := trace.frames):
         return 0
-    if stills and not trace.model.objects:
+    if stills:
         return frames[-1]
-    memories = [plugin.frames_remembered for plugin in wiring.extractors]
-    if None in memories or wiring.informed or trace.model.objects:
+    memories = [plugin.frames_remembered for plugin in wiring.extractors if not plugin.signature.objects]
+    if None in memories:
         return 0
     # One plugin may feed another, so the frames that they look back add up.
     seconds = sum(feature.seconds_back for feature in wiring.features)

@@ -1,7 +1,7 @@
 """What is done to one frame: it is sensed, reasoned about by the node tasks, judged and recorded."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -68,15 +68,14 @@ class Stages:
         self.last_reasoned = -1
         """A resumed run only revisits the frames up to this one."""
         self._first_to_measure = earlier.first_to_measure if earlier else 0
-        self._resumed = None
+        self._resumed: Result | None = None
         self._standing: Standing | None = None
+        self._recorded_objects: Iterable[Row] = ()
         if earlier and (last := earlier.trace.last):
             self.last_recorded = last.frame
-            # Otherwise those frames are needed whole: to compare them, to follow their objects, or for
-            # plugins that read beliefs.
-            if earlier.trusts_values and not (wiring.informed or model.objects):
-                self.last_reasoned, self._resumed = last.frame, last.propagation
-                self._standing = last.standing
+            if earlier.skips_reasoning:
+                self.last_reasoned, self._resumed, self._standing = last.frame, last, last.standing
+                self._recorded_objects = earlier.rows_of_objects(wiring) if model.objects else ()
         self.sensor = Sensor(
             wiring,
             model.cut,
@@ -101,11 +100,16 @@ class Stages:
         self._reasoning = reasoning(self._layout, self._findings, nursery, IN_FLIGHT + 1, self._resumed)
         nursery.start_soon(self.recorder.keep_committing, name="recorder")
 
+    async def catch_up(self) -> None:
+        """Follow the objects through the frames that a resumed run has already recorded."""
+        for row in self._recorded_objects:
+            await self.sensor.follow_recorded(row)
+
     async def revisit(self, frame: Frame) -> None:
         """Check a frame that a resumed run has already recorded, and show it to the plugins that remember."""
         self.recorder.repeat(frame)
         if frame.index >= self._first_to_measure:
-            await self.sensor.measure(frame)
+            await self.sensor.measure(frame, follows=False)
 
     async def sense(self, frame: Frame, outside: Findings) -> Sensed:
         """Measure a frame and send its findings to the node tasks."""

@@ -1,5 +1,6 @@
 """From a frame to the value of every feature."""
 
+import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -105,9 +106,15 @@ class Sensor:
         return [*self._plugins.notes, *[left_out] * bool(unheard)]
 
     async def measure(
-        self, frame: Frame, believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None
+        self,
+        frame: Frame,
+        believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None,
+        follows: bool = True,
     ) -> Measurement:
-        """`believe` asks the network about what has been measured so far, if some extractor wants to know."""
+        """`believe` asks the network about what has been measured so far, if some extractor wants to know.
+
+        Unless it `follows`, the objects stay as they are, because `follow_recorded` has been ahead of it.
+        """
         events = self._plugins.events = list(frame.events) if isinstance(frame, Row) else []
         elapsed = None if self._last_time is None else frame.time - self._last_time
         unrelated = elapsed is not None and (self._stills or frame.cut or elapsed < 0)
@@ -122,7 +129,7 @@ class Sensor:
             if unrelated and earlier is None:
                 self._plugins.reset()
             extracted = extract(self._wiring, self._plugins, frame, beliefs, earlier, bool(self._objects))
-            return extracted, self._measurement(frame, extracted, elapsed, is_preview=beliefs is MISSING)
+            return extracted, self._measurement(frame, extracted, elapsed, follows, beliefs is MISSING)
 
         run = self._plugins.calls.run
         if believe and self._wiring.informed:
@@ -133,6 +140,12 @@ class Sensor:
             _, measurement = await run(lambda: work(None, None))
         self._remember(measurement)
         return measurement
+
+    async def follow_recorded(self, row: Row) -> None:
+        """Take the objects through a frame that an earlier run measured."""
+        assert self._objects
+        measure = functools.partial(self._objects.measure, row, Extracted({}), row.values, row.cut, False)
+        self._objects.remember(*await self._plugins.calls.run(measure), row.cut)
 
     async def extract(self, frame: Frame) -> tuple[list[Outputs], list[Event]]:
         """The extractors' outputs as they were returned, for each candidate, and their failures."""
@@ -152,7 +165,7 @@ class Sensor:
         self._reader.history.remember(candidates[0], measurement.time)
 
     def _measurement(
-        self, frame: Frame, extracted: Extracted, elapsed: float | None, is_preview: bool
+        self, frame: Frame, extracted: Extracted, elapsed: float | None, follows: bool, is_preview: bool
     ) -> Measurement:
         def read(is_cut: bool) -> tuple[Sequence[Values], Objects | None]:
             time = None if is_cut else frame.time
@@ -160,6 +173,8 @@ class Sensor:
                 return self._read_all(frame, extracted.candidates, time), None
             outputs = {name: it for name, it in extracted.common.items() if name not in self._wiring.choosers}
             [common] = self._read_all(frame, [outputs], time)
+            if not follows:
+                return [common], None
             return self._objects.measure(frame, extracted, common, is_cut, is_preview)
 
         (candidates, objects), cuts = read(is_cut=elapsed is None), []

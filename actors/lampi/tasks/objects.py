@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from lampi.inference.lanes import LaneAdvance, LaneSlice
+from lampi.inference.lanes import Heard, LaneAdvance, LaneSlice
 from lampi.inference.record import LaneFindings, Lanes
 from lampi.loops.nursery import Nursery
 from lampi.model.model import Model
@@ -28,25 +28,31 @@ class StartedLanes:
 
 
 class ObjectStream:
-    """Start up to `in_flight` frames, and finish them in the same order."""
+    """Start up to `in_flight` frames, and finish them in the same order.
 
-    def __init__(self, model: Model, nursery: Nursery, in_flight: int = 1) -> None:
+    If the sequence is being resumed, `after` holds the ids and the lanes of the frame before the first.
+    """
+
+    def __init__(
+        self, model: Model, nursery: Nursery, in_flight: int, after: tuple[Sequence[int], Lanes] | None
+    ) -> None:
         self._slice = LaneSlice(model)
         self._exchange = Exchange(self._slice.frame, nursery, in_flight)
         plan, waiting = self._slice.frame.plan, self._slice.scene if self._slice.counts_objects else set()
         roles = self._exchange.roles
         self._first = {at: it for at, it in roles.items() if waiting.isdisjoint(plan.members(at))}
         self._later = {at: it for at, it in roles.items() if at not in self._first}
-        self._started: LaneAdvance | None = None
-        self._finished: Lanes | None = None
+        self._started = Heard(after[0], after[1].silent) if after else None
+        self._finished = after[1] if after else None
 
     def start(
         self, ids: Sequence[int], findings: LaneFindings, elapsed: float | None, counting: Counting
     ) -> StartedLanes:
         """`ids` names the lanes. `elapsed` is the seconds since the frame before, or None to start afresh."""
-        self._started = self._slice.advance(ids, findings, elapsed, self._started)
+        advance = self._slice.advance(ids, findings, elapsed, self._started)
+        self._started = Heard(ids, advance.silent)
         self._exchange.count_unfinished(1)
-        return self._start(self._started, counting)
+        return self._start(advance, counting)
 
     async def finish(self, frame: StartedLanes) -> Lanes:
         self._finished = await self._finish(frame)
