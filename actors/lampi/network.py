@@ -19,7 +19,7 @@ from lampi.model import editing
 from lampi.model.model import Model, Nodes
 from lampi.model.node import Node
 from lampi.model.rules import Rule
-from lampi.model.separation import Separation
+from lampi.model.separation import Names, Separation
 from lampi.model.tracking import Tracking
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from lampi.tasks.live import LiveNetwork
     from lampi.views.printable import PrintableNumbers, PrintableWhy
 
-Names = str | Iterable[str]
 Targets = Names | None
 EngineName = Literal["compiled", "actors"]
 
@@ -121,7 +120,7 @@ class Network:
 
     def with_table(self, name: str, table: Any) -> "Network":
         """A copy in which a node has this table, in any form that `Node` takes."""
-        return Network.of(editing.with_nodes(self._model, [self._model.nodes[name].replace(table=table)]))
+        return Network.of(self._model.with_nodes([self._model.nodes[name].replace(table=table)]))
 
     def do(self, settings: Evidence) -> "Network":
         """The network after an intervention: each node is cut from its parents, and set to its state."""

@@ -11,13 +11,14 @@ from lampi.experiments.learn import Learned
 from lampi.experiments.report import table
 from lampi.experiments.subjects import are_frames, dataset, model_of
 from lampi.learning import structure
-from lampi.learning.columns import unlinked_network_for
+from lampi.learning.columns import held_with_nodes
 from lampi.learning.dataset import Dataset
 from lampi.learning.link_rules import LinkRules
 from lampi.learning.options import LearningOptions
 from lampi.learning.strengths import Strength, strengths
 from lampi.learning.training import train
 from lampi.model.editing import Arc, links_of
+from lampi.model.model import Model
 from lampi.network import Network
 from lampi.tables.cases import Cases
 from lampi.tables.reading import read_cases
@@ -69,7 +70,8 @@ def learn_structure(
     if nodes is None and are_frames(data):
         nodes = data.scenario
     if nodes is None:
-        model, data = unlinked_network_for(data, weights=weights)
+        own, data = held_with_nodes(data, weights=weights)
+        model = Model(own)
     else:
         model = structure.unlinked(model_of(nodes))
     chosen = LearningOptions.of(model, options)

@@ -59,7 +59,7 @@ class Queries:
         self.model = model
         self.factors = Factors.of(model)
         spelled = functools.cache(lambda states: {state: at for at, state in enumerate(states)})
-        nodes = (*model.nodes.values(), *model.split.nodes.values())
+        nodes = (*model.nodes.values(), *(() if model.split is model else model.split.nodes.values()))
         self.positions = {node.name: spelled(node.states) for node in nodes}
         self._known = {node.name: (self.positions[node.name], node) for node in nodes}
         self._plans: dict[Hashable, Plan] = {}

@@ -7,7 +7,7 @@ import numpy as np
 from lampi.errors import UnknownName
 from lampi.inference.limits import MEMORY
 from lampi.inference.queries import Queries
-from lampi.model.editing import unshared, with_nodes
+from lampi.model.editing import unshared
 from lampi.model.model import Model
 from lampi.model.table import Floats
 
@@ -39,7 +39,7 @@ def _rewired(queries: Queries, parents: Mapping[str, Sequence[str]]) -> Model:
         node.replace(parents=own, table=None if blank else _conditional(queries, node.name, own))
         for node, own in zip(nodes, parents.values(), strict=True)
     )
-    return with_nodes(queries.model, changed)
+    return queries.model.with_nodes(list(changed))
 
 
 def _conditional(queries: Queries, name: str, parents: Sequence[str]) -> Floats:

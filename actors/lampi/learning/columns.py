@@ -9,7 +9,7 @@ from natsort import natsort_keygen
 
 from lampi.errors import InputError, unknown
 from lampi.learning.binning import BINS
-from lampi.model.editing import Arc, as_links, parents_in, with_parents
+from lampi.model.editing import Arc, as_links, parents_in
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.values import as_names
@@ -30,11 +30,12 @@ def linked_network_for(cases: Any, links: Iterable[Arc], more: Iterable[str] = (
     links = as_links(links)
     if not (names := dict.fromkeys(itertools.chain(*links, as_names(more)))):
         raise InputError("a network needs at least one link, or the name of one node")
-    model, table = unlinked_network_for(cases, names)
-    return with_parents(model, parents_in(links), subject=""), table
+    nodes, table = held_with_nodes(cases, names)
+    parents = parents_in(links)
+    return Model(node.replace(parents=parents.get(node.name, ())) for node in nodes), table
 
 
-def unlinked_network_for(cases: Any, names: Collection[str] = (), weights: Any = None) -> tuple[Model, Any]:
+def held_with_nodes(cases: Any, names: Collection[str] = (), weights: Any = None) -> tuple[list[Node], Any]:
     """A node for each named column, or for all but that of the weights. Also give the table, read once."""
     table = held_columns(cases, names)
     if isinstance(weights, str) and not names:
@@ -43,7 +44,7 @@ def unlinked_network_for(cases: Any, names: Collection[str] = (), weights: Any =
     nodes = nodes_for(table, names)
     for name in set(names) - {node.name for node in nodes}:
         raise unknown("column", name, table if isinstance(table, Cases) else table.chunks[0])
-    return Model(nodes), table
+    return nodes, table
 
 
 def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:

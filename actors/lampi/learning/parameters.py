@@ -136,8 +136,7 @@ def learn_tables(model: Model, cases: Cases | Iterable[Cases], options: Learning
 
 
 def _with_tables(model: Model, tables: Mapping[str, Table]) -> Model:
-    renewed = {name: model.nodes[name].replace(table=table) for name, table in tables.items()}
-    return model.replace(nodes={**model.nodes, **renewed})
+    return model.with_nodes([model.nodes[name].replace(table=table) for name, table in tables.items()])
 
 
 def _before_counting(node: Node, options: LearningOptions) -> Table:

@@ -179,7 +179,10 @@ METHODS: dict[str, Callable[[Model, Cases, str], Parents]] = {
 def unlinked(model: Model) -> Model:
     """The same nodes with no parents and no tables."""
     bare = {"parents": (), "table": None, "shared": False, "link": None}
-    return model.replace(nodes=[node.replace(**bare) for node in model.nodes.values()])
+    linked = (
+        node for node in model.nodes.values() if node.parents or node.link or not node.tables[0].is_blank
+    )
+    return model.with_nodes([node.replace(**bare) for node in linked])
 
 
 @attrs.frozen
@@ -217,8 +220,10 @@ class Joiner:
     def joined(self, model: Model, cases: Cases, seed: int) -> Model:
         """The network with its links, but no counts yet."""
         root = self.root or model.subject
-        if self.method != SEARCH:
-            return with_parents(model, METHODS[self.method](model, cases, root), subject=root)
-        found = searched(model, cases, self.rules, seed, self.restarts).items()
-        nodes = [model.nodes[name].replace(parents=parents, table=table) for name, (parents, table) in found]
-        return model.replace(nodes=nodes, subject=root)
+        if self.method == SEARCH:
+            found = searched(model, cases, self.rules, seed, self.restarts).items()
+            nodes = [model.nodes[name].replace(parents=own, table=table) for name, (own, table) in found]
+            joined = model.with_nodes(nodes)
+        else:
+            joined = with_parents(model, METHODS[self.method](model, cases, root))
+        return joined if root == joined.subject else joined.replace(subject=root)

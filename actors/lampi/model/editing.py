@@ -1,6 +1,6 @@
 """Changing a network's links and tables, and intervening in it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import ItemsView, Iterable, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,12 @@ class NodesToShow(Nodes):
             self._told[name] = super().__getitem__(name).among(self._nodes)
         return self._told[name]
 
+    def values(self) -> ValuesView[Node]:
+        return ValuesView(self)
+
+    def items(self) -> ItemsView[str, Node]:
+        return ItemsView(self)
+
 
 def as_links(given: Iterable[Any]) -> tuple[Arc, ...]:
     links = []
@@ -39,15 +45,11 @@ def links_of(model: Model) -> list[Arc]:
     return [(parent, name) for name, node in model.nodes.items() for parent in node.parents]
 
 
-def with_nodes(model: Model, nodes: Iterable[Node], **changes: Any) -> Model:
-    """The network with these nodes in place of those of the same names."""
-    return model.replace(nodes={**model.nodes, **{node.name: node for node in nodes}}, **changes)
-
-
-def with_parents(model: Model, parents: Mapping[str, Sequence[str]], **changes: Any) -> Model:
+def with_parents(model: Model, parents: Mapping[str, Sequence[str]]) -> Model:
     """The network with these parents for some nodes, which lose their tables."""
-    blank = (model.nodes[name].replace(parents=own, table=None) for name, own in parents.items())
-    return with_nodes(model, blank, **changes)
+    return model.with_nodes(
+        [model.nodes[name].replace(parents=own, table=None) for name, own in parents.items()]
+    )
 
 
 def with_link(model: Model, parent: str, child: str) -> Model:
@@ -56,7 +58,7 @@ def with_link(model: Model, parent: str, child: str) -> Model:
     if parent in node.parents:
         raise InputError(f"there is already a link from {parent!r} to {child!r}")
     table = None if node.tables[0].is_blank else node.table[..., None, :].repeat(size, axis=-2)
-    return with_nodes(model, [node.replace(parents=(*node.parents, parent), table=table)])
+    return model.with_nodes([node.replace(parents=(*node.parents, parent), table=table)])
 
 
 def unshared(model: Model, name: str) -> Node:
@@ -75,7 +77,7 @@ def intervened(model: Model, settings: Iterable[tuple[str, Any]]) -> Model:
         weights = np.arange(len(node.states)) == finding if isinstance(finding, int) else finding
         cut = {"parents": (), "shared": False, "scores": None, "link": None, "renewal": None}
         nodes.append(node.replace(table=weights / weights.sum(), **cut))
-    return with_nodes(model, nodes)
+    return model.with_nodes(nodes)
 
 
 def parents_in(links: Iterable[Arc]) -> dict[str, list[str]]:

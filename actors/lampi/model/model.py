@@ -3,7 +3,7 @@
 import functools
 import graphlib
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from typing import Any, TypeVar
 
 import attrs
@@ -52,6 +52,12 @@ class Nodes(Mapping[str, Node]):
 
     def __len__(self) -> int:
         return len(self._nodes)
+
+    def values(self) -> ValuesView[Node]:
+        return self._nodes.values()
+
+    def items(self) -> ItemsView[str, Node]:
+        return self._nodes.items()
 
     def __repr__(self) -> str:
         return f"Nodes({list(self._nodes)})"
@@ -127,6 +133,24 @@ class Model:
         if self.objects:
             changes.setdefault("objects", [name for name in self.objects if name in nodes] or None)
         return attrs.evolve(self, **changes)
+
+    def with_nodes(self, changed: Collection[Node]) -> "Model":
+        """A copy with these nodes in place of those that have the same names and states.
+
+        It is quick, since only they are checked again, unless a shared leaf or scores are involved.
+        """
+        nodes = Nodes(())
+        nodes._nodes = self.nodes._nodes | {node.name: node for node in changed}
+        family = (nodes[name] for node in changed for name in (node.name, *node.parents))
+        if any(member.shared or member.scores for member in family):
+            return self.replace(nodes=nodes)
+        nodes._nodes.update({node.name: _shaped(node, nodes) for node in changed})
+        model = object.__new__(Model)
+        vars(model).update({field.name: vars(self)[field.name] for field in attrs.fields(Model)}, nodes=nodes)
+        place = dict(zip(self.order, range(len(nodes)), strict=True))
+        in_order = all(place[parent] < place[node.name] for node in changed for parent in node.parents)
+        vars(model)["order"] = self.order if in_order else model.order  # which refuses a cycle
+        return model
 
     @functools.cached_property
     def order(self) -> tuple[str, ...]:
@@ -257,8 +281,10 @@ def _shaped(node: Node, nodes: Nodes) -> Node:
 
 
 def _reshaped(table: Table, shape: tuple[int, ...], node: Node) -> Table:
+    if table.shape == shape:
+        return table
     rows = math.prod(shape[:-1])
-    if table.shape not in (shape, (rows, shape[-1])):
+    if table.shape != (rows, shape[-1]):
         raise InvalidNetwork(
             f"node {node.name!r}: expected {rows} row(s) of {shape[-1]} entries, a row for each combination "
             f"of the states of its parents {list(node.parents)}, got shape {table.shape}"

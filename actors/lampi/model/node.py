@@ -160,9 +160,7 @@ class Node:
 
     def replace(self, **changes: Any) -> "Node":
         """A copy with some of the constructor's arguments changed."""
-        fields = attrs.asdict(self, recurse=False)
-        tables = fields.pop("tables")
-        del fields["parent_states"]
+        fields, tables = {name: getattr(self, name) for name in _ARGUMENTS}, self.tables
         if tables:
             fields["table"] = dict(zip(self.parents, tables, strict=True)) if self.shared else tables[0]
         return Node(**fields | changes)
@@ -282,6 +280,9 @@ class Node:
                 f"node {self.name!r} has {len(self.states)} states, but its likelihood has {len(weights)}"
             )
         return np.array(weights)
+
+
+_ARGUMENTS = [name for name in attrs.fields_dict(Node) if name not in ("tables", "parent_states")]
 
 
 def _states(given: Iterable[object], bins: Bins | int | None, nothing: str | None) -> tuple[str, ...]:

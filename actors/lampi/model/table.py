@@ -67,7 +67,7 @@ class Table:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return np.shape(self.estimate if self.counts is None else self.counts)  # type: ignore[arg-type]
+        return (self.estimate if self.counts is None else self.counts).shape  # type: ignore[union-attr]
 
     @property
     def is_blank(self) -> bool:

@@ -1,5 +1,6 @@
 """The table of cases that sampling returns, and that inference and learning read."""
 
+import functools
 import numbers
 import re
 import sys
@@ -209,6 +210,13 @@ class Cases(Mapping[str, NDArray[np.object_]], AsDataFrame, NotAnArray):
             {name: categories(codes, self.states[name]) for name, codes in self.codes.items()}
         )
 
+    def to_pandas(self) -> Any:
+        import pandas
+
+        types = {name: _pandas_type(tuple(self.states[name])) for name in self}
+        build = functools.partial(pandas.Categorical.from_codes, validate=False)
+        return pandas.DataFrame({name: build(self.codes[name], dtype=types[name]) for name in self})
+
     def save(self, path: StrPath | None, *, overwrite: bool = False) -> None:
         """Write Parquet, TSV or CSV, by the extension. Without `overwrite`, only saved cases are replaced.
 
@@ -225,3 +233,11 @@ class Cases(Mapping[str, NDArray[np.object_]], AsDataFrame, NotAnArray):
         kind = cases_kind(table.column_names, bool(quoted))
         with table_writer(path, table.schema, kind, overwrite, "needed" if quoted else "none") as writer:
             writer.write_table(table)
+
+
+@functools.lru_cache(1024)
+def _pandas_type(states: tuple[str, ...]) -> Any:
+    """Making these is most of the time for a small table, so they are kept."""
+    import pandas
+
+    return pandas.CategoricalDtype(states)

@@ -91,6 +91,8 @@ def _as_arrow(column: Any) -> Any:
     import pyarrow
 
     with contextlib.suppress(pyarrow.ArrowException, TypeError):
+        if hasattr(type(column), "array"):  # the stream of a pandas column is slow to open
+            column = pyarrow.array(column.array, from_pandas=True)
         return pyarrow.chunked_array([column] if isinstance(column, pyarrow.Array) else column)
     return None
 
@@ -113,6 +115,7 @@ def ordered_categories(column: Any) -> list[Any] | None:
     dtype = getattr(column, "dtype", None)
     if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":
         return list(cells(dtype.categories))  # type: ignore[union-attr]
-    if getattr(getattr(array := _as_arrow(column), "type", None), "ordered", False):
-        return list(cells(array.combine_chunks().dictionary))
+    arrow_type = column.type if hasattr(type(column), "type") else getattr(dtype, "pyarrow_dtype", None)
+    if getattr(arrow_type, "ordered", False):
+        return list(cells(_as_arrow(column).combine_chunks().dictionary))
     return None
