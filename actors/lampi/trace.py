@@ -1,5 +1,6 @@
 """A trace, and every question that it can be asked."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -10,7 +11,7 @@ from lampi.explain import hindsight
 from lampi.explain.conflict import CONFLICT, overall_conflict
 from lampi.explain.diff import compare
 from lampi.explain.episodes import Episode
-from lampi.explain.event_story import event_at, told
+from lampi.explain.event_story import EventStory, event_at, told
 from lampi.explain.messages import RecordedMessage, sent_messages
 from lampi.explain.numbers import USUAL_COUNT, numbers
 from lampi.explain.object_episodes import episodes_of
@@ -106,8 +107,18 @@ class Trace(TraceReader):
         return PrintableWhy.of(why_changed((other, self), results, (old, new), names, chosen))
 
     def why_event(self, frame: int, *, depth: int = USUAL_DEPTH) -> PrintableWhy:
-        """Explain the event that holds this frame: its start, its end, and the belief that announced it."""
-        story = event_at(self, frame)
+        """Explain the event that holds this frame: its start, its end, and the belief that announced it.
+
+        If the scene has none, it is that of the most believed object that has one.
+        """
+        objects = sorted(self[frame].objects, key=lambda each: -each.belief) if self.object_id is None else []
+        for trace in itertools.chain([self], (self.object(each.id) for each in objects)):
+            if story := event_at(trace, frame):
+                return trace._why_event(story, depth)
+        whose = "" if self.object_id is None else f" of object {self.object_id}"
+        raise InputError(f"frame {frame} is in no event{whose}; `lampi trace export --events` lists them")
+
+    def _why_event(self, story: EventStory, depth: int) -> PrintableWhy:
         rule = self.model.rules[story.start.rule]
         node, state = next((test.belief for test in rule.when if test.belief), (None, None))
         why = self.why(story.announced, *(rule.claim or (node, state)), depth=depth)

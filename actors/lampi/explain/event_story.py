@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from lampi.errors import InputError, listed
+from lampi.errors import listed
 from lampi.explain.checks import checked
 from lampi.model.rules import Rule
 from lampi.results.advice import closing, in_turn
@@ -22,7 +22,7 @@ class EventStory:
     """None if the trace stops before the event does."""
 
 
-def event_at(trace: TraceReader, frame: int) -> EventStory:
+def event_at(trace: TraceReader, frame: int) -> EventStory | None:
     """The event that holds this frame, or else the one that ended there."""
     found = None
     for story in _events_from(trace, frame):
@@ -31,11 +31,7 @@ def event_at(trace: TraceReader, frame: int) -> EventStory:
         found = story
         if story.end is None or story.end.frame > frame:
             break
-    if found is None or (found.end and found.end.frame < frame):
-        whose = "" if trace.object_id is None else f" of object {trace.object_id}"
-        whose = " of the scene; for an object's, add --object" if trace.model.objects and not whose else whose
-        raise InputError(f"frame {frame} is in no event{whose}; `lampi trace export --events` lists them")
-    return found
+    return None if found and found.end and found.end.frame < frame else found
 
 
 def _events_from(trace: TraceReader, frame: int) -> Iterator[EventStory]:

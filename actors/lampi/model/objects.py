@@ -48,7 +48,7 @@ def scored_detectors(model: Model) -> set[str]:
 def heard_detectors(model: Model) -> set[str] | None:
     """The detectors whose boxes count. None means all, since the network reads no one's scores."""
     named = scored_detectors(model)
-    return named | {it.plugin for it in model.features} if named else None
+    return {*named, *model.tracking.detectors, *(it.plugin for it in model.features)} if named else None
 
 
 def existence(model: Model) -> tuple[str, str]:

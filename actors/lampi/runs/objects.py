@@ -10,7 +10,7 @@ from lampi.model.bins import Bins
 from lampi.model.feature import Feature
 from lampi.model.model import Model
 from lampi.model.node import Node
-from lampi.model.objects import EACH_DETECTOR, SCORES, counts_of, scored_detectors
+from lampi.model.objects import EACH_DETECTOR, SCORES, counts_of, heard_detectors, scored_detectors
 from lampi.model.rules import Rule
 from lampi.model.tracking import Detector
 from lampi.sensing.wiring import Wiring
@@ -104,12 +104,15 @@ def with_detectors(model: Model, wiring: Wiring, given: ScoreRanges) -> tuple[Mo
         notes.append(f"the source has no boxes of {listed(absent)}, so that evidence was missing")
     detectors = {name: Detector.unlearned(*scores) for name, scores in ranges.items()} | known
     nodes = (copy for node in model.nodes.values() for copy in _for_each(node, model, ranges, detectors))
+    model = model.replace(nodes=nodes, tracking=attrs.evolve(model.tracking, detectors=known))
+    heard = heard_detectors(model)
+    detectors = {name: it for name, it in detectors.items() if heard is None or name in heard}
     notes += [
         f"the scores of {name} are not from 0 to 1, so they were taken as log-odds; `lampi learn` does better"
-        for name in ranges.keys() - known
-        if detectors[name].logits
+        for name, detector in detectors.items()
+        if detector.logits and name not in known
     ]
-    return model.replace(nodes=nodes, tracking=attrs.evolve(model.tracking, detectors=detectors)), notes
+    return model.replace(tracking=attrs.evolve(model.tracking, detectors=detectors)), notes
 
 
 def _for_each(node: Node, model: Model, names: ScoreRanges, detectors: Mapping[str, Detector]) -> list[Node]:
