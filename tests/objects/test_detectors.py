@@ -115,13 +115,13 @@ def test_a_plugin_over_all_objects_must_give_a_value_for_each():
 
 def test_steps_take_arrays_in_pixels_and_several_detectors():
     frames, scenario = list(crowd(frames=12, pictures=False)), lampi.scenario("tracking")
-    with scenario.start(size=frames[0].size) as session:
+    with scenario.start(size=frames[0].size, fps=25) as session:
         for frame, expected in zip(frames, scenario.run(frames), strict=True):
             rows = {
                 name: np.column_stack([boxes.corners * np.tile(frame.size, 2), boxes.scores])
                 for name, boxes in frame.detections.items()
             }
-            result = session.step(time=frame.time, detections=rows)
+            result = session.step(detections=rows)
             assert [each.belief for each in result.objects] == pytest.approx(
                 [it.belief for it in expected.objects]
             )

@@ -219,17 +219,21 @@ class Scenario:
         *,
         detectors: str | Iterable[str] = (),
         size: Size | None = None,
+        fps: float | None = None,
         **options: Unpack[SessionOptions],
     ) -> Session:
         """A session that the caller feeds, a frame at a time, with `step`.
 
         `detectors` names those whose boxes the steps will bring, if the first step does not bring them all.
         `size` is the frame's width and height, for boxes in pixels that come without their picture.
+        `fps` times the steps that are given no time.
         """
         _refuse_unknown(options, SessionOptions)
         setup = Setup(**options)
         model, identity = with_objects(self.model, self.wiring, setup.stills), self._prepare(setup, Reading())
-        return Session(self.name, model, self.wiring, setup, identity, as_names(detectors), size)
+        return Session(
+            self.name, model, self.wiring, setup, identity, as_names(detectors), Reading(size=size, fps=fps)
+        )
 
     def _prepare(
         self,

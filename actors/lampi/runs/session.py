@@ -26,10 +26,11 @@ from lampi.runs.objects import ScoreRanges
 from lampi.runs.setup import Setup
 from lampi.runs.stages import Stages
 from lampi.runs.summary import Summary
-from lampi.sensing.boxes import Size, detections_of, score_range
+from lampi.sensing.boxes import detections_of, score_range
 from lampi.sensing.frame import Frame
 from lampi.sensing.wiring import Wiring
 from lampi.sources.pixels import Depth
+from lampi.sources.reading import Reading
 from lampi.tables.times import read_seconds
 
 Picture = ArrayLike | Frame | None
@@ -52,11 +53,11 @@ class Session:
         setup: Setup,
         identity: Identity,
         detectors: Iterable[str] = (),
-        size: Size | None = None,
+        reading: Reading = Reading(),
     ) -> None:
         about = {"scenario": name, "source": "steps"}
         self._open = functools.partial(Stages, model, wiring, setup, about, identity)
-        self._model, self._setup, self._size = model, setup, size
+        self._model, self._setup, self._size, self._fps = model, setup, reading.size, reading.fps
         self._detectors: ScoreRanges = dict.fromkeys(detectors, (0.0, 1.0))
         # The network gets a leaf for each detector, so unless they are known it waits for the first step.
         is_ready = not model.objects or self._detectors or wiring.choosers
@@ -82,8 +83,8 @@ class Session:
     ) -> Result:
         """Beliefs and advice for the next picture: grey, or blue, green and red as OpenCV gives them.
 
-        `time` is in seconds; by default a Frame's own, or else the clock's. `evidence` gives findings
-        from outside the picture, which take the place of a plugin's. `cut` forgets the frames before.
+        `time` is in seconds; by default that of the session's `fps`, a Frame's own, or else the clock's.
+        `evidence` gives findings from outside the picture, in place of a plugin's. `cut` forgets the frames before.
         `detections` are a detector's boxes, or several detectors' by name; they need no picture.
         A step that is refused changes nothing.
         """
@@ -158,7 +159,9 @@ class Session:
     def _frame(self, image: Picture, time: float | None, cut: bool, detections: Any) -> Frame:
         if hasattr(image, "xyxy") and detections is None:
             image, detections = None, image
-        if time is None:
+        if time is None and self._fps:
+            time = self.summary.frames / self._fps
+        elif time is None:
             time = image.time if isinstance(image, Frame) else monotonic() - self._started
         time = read_seconds(time)
         if image is None:
