@@ -77,7 +77,7 @@ def _view(
         Text(printable(str(problem)), "yellow") for problem in list(run.summary.problems.values())[:2]
     ]
     body = Table.grid(padding=(0, 2))
-    beside = Group(*_said(result, model, latest, console.width - width - 2), *problems)
+    beside = Group(*_said(result, latest, console.width - width - 2), *problems)
     frame = run.frame
     thumbnail = Thumbnail(frame.scaled(2 * width).image) if frame and frame.has_picture else None
     if picture := scene_picture(model, result, thumbnail):
@@ -98,11 +98,11 @@ def _view(
     return Group(body, progress)
 
 
-def _said(result: Result, model: Model, latest: Iterable[Change], width: int) -> list[RenderableType]:
+def _said(result: Result, latest: Iterable[Change], width: int) -> list[RenderableType]:
     if not result.crowd:
         advice = text((result.advice or "", ADVICE))
         return [text(result.interpretation or ""), advice, "", BeliefBars(result.beliefs, width=12)]
-    of_scene = {node: it for node, it in result.beliefs.items() if node not in model.each_object}
+    of_scene = {node: it for node, it in result.beliefs.items() if node not in result.crowd.layout.of_each}
     events = (fitted(text((f"{it.time:6.1f} s ", "dim"), told(it)), width) for it in latest)
     return [text((verdict(result), ADVICE)), BeliefBars(of_scene, width=12), "", *events]
 

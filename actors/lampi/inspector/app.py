@@ -40,8 +40,9 @@ class Inspector(App[None]):
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
+    # With priority, a key that opens the line for typing does so before the next key is handed on.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(keys, action, priority=keys in ("tab", "shift+tab")) for keys, action in ACTIONS.items()
+        Binding(keys, action, priority=True) for keys, action in ACTIONS.items()
     ]
 
     def __init__(
@@ -82,6 +83,9 @@ class Inspector(App[None]):
         self.set_interval(_PLAY_SECONDS, self._play)
         self._poll()
         self._draw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self._question or action == "reset"
 
     async def run_action(self, *arguments: Any, **options: Any) -> bool:
         """A frame that cannot be read does not end the inspection of the others."""

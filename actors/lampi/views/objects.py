@@ -1,6 +1,7 @@
 """Tracked objects in words and tables."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
@@ -19,7 +20,7 @@ from lampi.views.beliefs import belief_bar
 from lampi.views.text import heading, text
 
 _MOST_ROWS = 20
-_MOST_FRAMES_READ = 3000  # for the events, which have no index
+_MOST_FRAMES_READ, _MOST_BOXES_READ = 3000, 50_000  # for the events, which have no index
 
 
 def speaker(layout: BeliefLayout, result: Result, node: str | None = None) -> int | None:
@@ -91,7 +92,11 @@ def run_objects(trace: TraceReader) -> Iterator[RenderableType]:
 
 
 def run_events(trace: TraceReader) -> Iterator[RenderableType]:
-    read = episodes_of(trace, itertools.islice(trace, _MOST_FRAMES_READ), None) if trace.model.rules else ()
+    if not trace.model.rules:
+        return
+    boxes = sum(life.last - life.first + 1 for life in trace.lives())
+    most = min(_MOST_FRAMES_READ, math.ceil(_MOST_BOXES_READ * len(trace.whole.span) / max(boxes, 1)))
+    read = episodes_of(trace, itertools.islice(trace, most), None)
     events = sorted((it for it in read if it.what), key=lambda it: it.start_frame)
     rows = [
         (
@@ -104,8 +109,8 @@ def run_events(trace: TraceReader) -> Iterator[RenderableType]:
     ]
     everything = "lampi trace export --events lists all"
     yield from _table(("event", "object", "frames", "seconds"), rows, len(events), everything)
-    if trace.model.rules and len(trace) > _MOST_FRAMES_READ:
-        yield text((f"Only the first {_MOST_FRAMES_READ:,} frames were read; {everything}.", "dim"))
+    if len(trace) > most:
+        yield text((f"Only the first {most:,} frames were read; {everything}.", "dim"))
 
 
 def _table(

@@ -1,0 +1,29 @@
+import csv
+
+from lampi.inspector.app import Inspector
+from lampi.inspector.corrections import Corrections
+from piloting import drive, screen
+
+
+def test_picking_objects_and_labelling_one(trace, tmp_path):
+    labels = tmp_path / "labels.csv"
+    app = Inspector(trace, 20, corrections=Corrections(trace, labels))
+
+    async def script(see):
+        pilot = await see("2 objects")
+        shown = " ".join(screen(app).translate(dict.fromkeys(map(ord, "▁▂▃▄▅▆▇"))).split())
+        assert all(it.sentence in shown for it in trace.why(20).main_reasons)
+        await pilot.click("#picture", offset=(1 + 18, 1 + 1))  # the picture is 24 by 8 cells
+        await see("· object 2 ·")
+        await see(f"frames 10-{trace.object(2).span[-1]}")
+        await see("frame 10 ·", "home")
+        await see("Present=no for object 2", "w")
+        await see("objects with Present=yes", "escape")
+        await see("close-up─", "o")
+        await see("•", "v")
+        await see("frame 10 · 1.00 s · object 2", "home", "i", "2", "enter")
+
+    drive(app, script)
+    [row] = csv.DictReader(labels.read_text().splitlines())
+    assert (row["start_frame"], row["Present"], row["object"]) == ("10", "no", "2")
+    assert row["object_box"] == "0.7500 0.1000 0.8500 0.3000"
