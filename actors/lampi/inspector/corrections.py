@@ -62,7 +62,7 @@ class Corrections:
             self._source,
             result.frame,
             result.frame,
-            *self._cell(written, state),
+            *self._cell(result, written, state),
             object=who,
             box=None if who is None or box is None else (box.x0, box.y0, box.x1, box.y1),
             picture=result.source if is_picture else "",
@@ -71,19 +71,32 @@ class Corrections:
         if label not in self.added:
             self._writer.append(label)
             self.added.append(label)
-        return f"{written.name}={state}{f' for object {who}' * (who is not None)} is in {self.path}"
+        return f"{label.column}={label.state}{f' for object {who}' * (who is not None)} is in {self.path}"
 
     def undo(self) -> str:
         self._writer.undo()
         return f"the label of frame {self.added.pop().first} is out of {self.path}"
 
-    def _cell(self, node: Node, state: str) -> tuple[str, str]:
-        """The column and the text that the scenario reads as this state."""
+    def _cell(self, result: Result, node: Node, state: str) -> tuple[str, str]:
+        """The column and the text that the scenario reads as this state.
+
+        If several texts do, it takes the one that is most believed of the other nodes in that column.
+        """
         from lampi.runs.labels import Column
 
-        how = self._scenario.labels.get(node.name, Column(node.name))
-        if isinstance(how, Column):
-            for cell, meant in (how.states or {state: state}).items():
-                if meant == state:
-                    return how.name, cell
-        raise InputError(f"the scenario has no column that says {node.name}={state}; choose another node")
+        labels = self._scenario.labels
+        column = labels.get(node.name, Column(node.name))
+        meanings = (column.states or {state: state}) if isinstance(column, Column) else {}
+        cells = [cell for cell, meant in meanings.items() if meant == state]
+        if not (cells and isinstance(column, Column)):
+            raise InputError(f"the scenario has no column that says {node.name}={state}; choose another node")
+        sharing = [
+            (result.beliefs[name], how.states)
+            for name, how in labels.items()
+            if isinstance(how, Column) and how.name == column.name and how.states and name in result.beliefs
+        ]
+
+        def believed(cell: str) -> float:
+            return sum(belief.get(states.get(cell) or "", 0) for belief, states in sharing)
+
+        return column.name, max(cells, key=believed)
