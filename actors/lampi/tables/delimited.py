@@ -23,6 +23,7 @@ MOST_LINES_ABOVE_HEADER = 50
 
 _SEPARATORS = ",;\t|"
 _BLOCK_BYTES = 2**23
+_ARROW_BLOCK_BYTES = 2**19  # each of Arrow's threads takes this much at a time
 _BYTES_WORTH_ARROW = 2**14
 _BYTES_WORTH_IMPORTING = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
 _LAST_REMARK = re.compile(r"\D\S*\s+\S|.*:$|\W+$")
@@ -76,8 +77,9 @@ def read_delimited(
 
 
 def header_in(lines: bytes, expected: Collection[str], is_known: Callable[[str], bool]) -> _Header:
-    top = lines.split(b"\n", MOST_LINES_ABOVE_HEADER + 1)[:-1]
-    return _find_header([_checked(line).decode() for line in top], expected, is_known)
+    top = itertools.islice(io.BytesIO(lines), MOST_LINES_ABOVE_HEADER + 1)
+    whole = [_checked(line[:-1]).decode() for line in top if line.endswith(b"\n")]
+    return _find_header(whole, expected, is_known)
 
 
 def _read_lines(file: BinaryIO, size: int) -> bytes:
@@ -97,7 +99,10 @@ def _checked(line: bytes) -> bytes:
 def _find_header(lines: list[str], expected: Collection[str], is_known: Callable[[str], bool]) -> _Header:
     """Take the first row with the most known names and, among those, the most names."""
     best, most = None, (0, 0)
-    for separator, (at, line) in itertools.product(_SEPARATORS, enumerate(lines, 1)):
+    text = "".join(lines)
+    absent = [each for each in _SEPARATORS if each not in text]  # these all read it alike
+    separators = [each for each in _SEPARATORS if each not in absent[1:]]
+    for separator, (at, line) in itertools.product(separators, enumerate(lines, 1)):
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:  # with the wrong separator, a wide row is one overlong cell
@@ -132,7 +137,7 @@ def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.py_buffer(block),
-            pyarrow.csv.ReadOptions(column_names=places, block_size=_BLOCK_BYTES // 4),
+            pyarrow.csv.ReadOptions(column_names=places, block_size=_ARROW_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, category)),
         )
