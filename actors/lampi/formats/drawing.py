@@ -1,9 +1,12 @@
 """Drawing a network, as a tree of text for terminals, as SVG, or as DOT for Graphviz."""
 
 import html
+import itertools
+import re
 import statistics
 
 from lampi.files import Kind, StrPath, printable, replacing, suffix_of
+from lampi.model.editing import Arc, links_of
 from lampi.model.model import Model
 from lampi.model.node import Node
 
@@ -12,6 +15,10 @@ MOST_DRAWN = 500
 _DEEPEST = 24  # levels of indentation; deeper nodes continue below, starting from the margin
 _LONGEST_STATES = 40
 _LETTER, _HEIGHT, _GAP, _LEVEL = 7.5, 26, 16, 76  # pixels
+_MOST_STOPS = 20_000  # past this, links run straight
+
+Stop = str | tuple[str, str, int]
+"""A node, or the place where a long link passes between the nodes of a row."""
 
 
 def _described(node: Node) -> str:
@@ -45,46 +52,61 @@ def outline(model: Model) -> str:
     return "\n".join(lines)
 
 
-def _width(name: str) -> float:
-    return _LETTER * len(printable(name)) + 18
+def _width(stop: Stop) -> float:
+    return _LETTER * len(printable(stop)) + 18 if isinstance(stop, str) else 0
 
 
-def _positions(model: Model) -> dict[str, tuple[float, float]]:
-    """The centre of each node: below its parents, and as near to its relatives as its row allows."""
-    depth: dict[str, int] = {}
+def _depths(model: Model) -> dict[Stop, int]:
+    """Each node's row: below its parents, and as near above its children as it can be."""
+    depth: dict[Stop, int] = {}
     for name in model.order:
         depth[name] = 1 + max((depth[parent] for parent in model.nodes[name].parents), default=-1)
-    levels: list[list[str]] = [[] for _ in range(max(depth.values()) + 1)]
     for name in reversed(model.order):
         depth[name] = min((depth[child] - 1 for child in model.children[name]), default=depth[name])
-    for name in model.nodes:
-        levels[depth[name]].append(name)
-    across = {name: float(at) for at, name in enumerate(model.nodes)}
-    parents = {name: node.parents for name, node in model.nodes.items()}
-    for relatives, rows in [(parents, levels), (model.children, levels[::-1])] * 3:
-        for level in rows:
-            wish = {name: statistics.fmean(across[n] for n in relatives[name] or [name]) for name in level}
+    return depth
+
+
+def _layout(model: Model) -> tuple[dict[Stop, tuple[float, float]], dict[Arc, list[Stop]]]:
+    """The centre of each stop, as near to its relatives as its row allows, and the stops of each link."""
+    depth, routes = _depths(model), dict[Arc, list[Stop]]()
+    for parent, child in links_of(model):
+        rows = range(depth[parent] + 1, depth[child]) if len(depth) < _MOST_STOPS else range(0)
+        routes[parent, child] = [parent, *((parent, child, row) for row in rows), child]
+        depth |= {(parent, child, row): row for row in rows}
+    levels: list[list[Stop]] = [[] for _ in range(max(depth.values()) + 1)]
+    above, below = ({stop: list[Stop]() for stop in depth} for _ in range(2))
+    for stop, row in depth.items():
+        levels[row].append(stop)
+    for upper, lower in itertools.chain(*map(itertools.pairwise, routes.values())):
+        above[lower].append(upper)
+        below[upper].append(lower)
+    across = {stop: float(at) for at, stop in enumerate(depth)}
+    for relatives, rows_in_turn in [(above, levels), (below, levels[::-1])] * 3:
+        for level in rows_in_turn:
+            wish = {stop: statistics.fmean([across[n] for n in relatives[stop] or [stop]]) for stop in level}
             level.sort(key=wish.__getitem__)
             edge = -float("inf")
-            for name in level:
-                across[name] = max(wish[name], edge + _width(name) / 2)
-                edge = across[name] + _width(name) / 2 + _GAP
-            drift = sum(across[name] - wish[name] for name in level) / max(len(level), 1)
-            across |= {name: across[name] - drift for name in level}
-    left = min(across[name] - _width(name) / 2 for name in across) - _GAP
-    return {name: (across[name] - left, _HEIGHT + _LEVEL * depth[name]) for name in model.nodes}
+            for stop in level:
+                across[stop] = max(wish[stop], edge + _width(stop) / 2)
+                edge = across[stop] + _width(stop) / 2 + _GAP
+            drift = sum(across[stop] - wish[stop] for stop in level) / max(len(level), 1)
+            across |= {stop: across[stop] - drift for stop in level}
+    left = min(across[stop] - _width(stop) / 2 for stop in across) - _GAP
+    return {stop: (across[stop] - left, _HEIGHT + _LEVEL * depth[stop]) for stop in depth}, routes
 
 
 def svg(model: Model) -> str:
     """Measured nodes are grey, linked ones have a heavy border, and links to a shared leaf are dashed."""
-    centres, links, boxes = _positions(model), [], []
+    (centres, routes), links, boxes = _layout(model), [], []
     for name, node in model.nodes.items():
         (x, y), width = centres[name], _width(name)
         dashes = ' stroke-dasharray="5 3"' * node.shared
-        for x0, y0 in map(centres.__getitem__, node.parents):
-            top, bottom = y0 + _HEIGHT / 2, y - _HEIGHT / 2
-            aim = x + max(-width / 3, min(width / 3, (x0 - x) / 8))
-            links.append(f'<path d="M{x0:.0f} {top:.0f}L{aim:.0f} {bottom:.0f}"{dashes}/>')
+        for parent in node.parents:
+            stops = [centres[stop] for stop in routes[parent, name][:-1]]
+            points = [(x0, y0 + side * _HEIGHT / 2) for x0, y0 in stops for side in (-1, 1)][1:]
+            points.append((x + max(-width / 3, min(width / 3, (stops[-1][0] - x) / 8)), y - _HEIGHT / 2))
+            line = "L".join(f"{across:.0f} {down:.0f}" for across, down in points)
+            links.append(f'<path d="M{line}"{dashes}/>')
         boxes.append(
             f"<g><title>{html.escape(_described(node))}</title>"
             f'<rect x="{x - width / 2:.0f}" y="{y - _HEIGHT / 2:.0f}" width="{width:.0f}" height="{_HEIGHT}" '
@@ -99,18 +121,18 @@ def svg(model: Model) -> str:
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="monospace" font-size="12" text-anchor="middle">'
         '<marker id="lampi-arrow" refX="8" refY="4" markerWidth="8" markerHeight="8" orient="auto">'
         '<path d="M0 0L8 4L0 8z" fill="#789"/></marker>'
-        f'{"".join(boxes)}<g stroke="#789" marker-end="url(#lampi-arrow)">{"".join(links)}</g></svg>'
+        f'{"".join(boxes)}<g stroke="#789" fill="none" marker-end="url(#lampi-arrow)">{"".join(links)}</g></svg>'
     )
 
 
 def dot(model: Model) -> str:
     """With the same marks as in the SVG."""
-    quoted = {
-        name: '"' + printable(name).replace("\\", "\\\\").replace('"', '\\"') + '"' for name in model.nodes
-    }
+    quoted = {name: '"' + re.sub(r'["\\]', r"\\\g<0>", printable(name)) + '"' for name in model.nodes}
     lines = ['node [shape=box, style="rounded,filled", fillcolor="#dcebfa", color="#445566"]']
     for name, node in model.nodes.items():
         marks = ' [fillcolor="#eeeeee"]' * bool(node.feature) + " [penwidth=3]" * bool(node.link)
+        if "&" in name:  # Graphviz would take it for the start of an entity
+            marks += f" [label={quoted[name].replace('&', '&amp;')}]"
         lines.append(quoted[name] + marks)
         lines += [
             f"{quoted[parent]} -> {quoted[name]}{' [style=dashed]' * node.shared}" for parent in node.parents
