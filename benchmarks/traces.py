@@ -1,6 +1,7 @@
 """Traces: what recording costs, and how quickly a 100,000-frame trace answers.
 
 python benchmarks/traces.py            about a minute, and 1 GB of scratch space
+python benchmarks/traces.py report     the reports of two runs of an hour; about five minutes, and 1 GB
 """
 
 import itertools
@@ -17,14 +18,18 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import attrs
 import cv2
+import numpy as np
 
 import lampi
 from lampi_colon.simulator.flights import fly_through
+from lampi_tracking.crowd import crowd
 from timing import duration, print_table, race
 
 FRAMES = 400
 LONG = 100_000
+HOUR = 108_000
 LAMPI = [sys.executable, "-m", "lampi"]
 
 
@@ -87,6 +92,38 @@ def answers(path):
     yield "`lampi trace show`", duration(statistics.median(times)), duration(max(times))
 
 
+def hour_of_objects(path):
+    """The simulated crowd. Every frame has the first one's picture, since drawing them is slow."""
+    picture = cv2.resize(next(crowd()).image, (320, 180))
+    frames = (
+        attrs.evolve(frame, image=picture, has_picture=True) for frame in crowd(frames=HOUR, pictures=False)
+    )
+    lampi.scenario("tracking").run(frames, trace=path).finish()
+
+
+def hour_of_a_door(path):
+    """A door that changes about once a second, and a sensor that is wrong in a tenth of the frames."""
+    nodes = [
+        lampi.Node("Door", ["open", "shut"], table=[0.5, 0.5], link=lampi.Link(persistence=1, renewal=0)),
+        lampi.Node("Sensor", ["open", "shut"], "Door", [[0.9, 0.1], [0.1, 0.9]]),
+    ]
+    rules = [lampi.Rule("P(Door=open) > 0.5", "open", "alert", after=0.1), lampi.Rule([], "shut")]
+    changes, errors = np.random.default_rng(0).random((2, HOUR)) < [[1 / 30], [0.1]]
+    picture = cv2.resize(next(fly_through(frames=1)).image, (320, 256))
+    with lampi.Scenario(lampi.Network(nodes, rules=rules)).start(trace=path) as live:
+        for at, state in enumerate((changes.cumsum() + errors) % 2):
+            live.step(picture, time=at / 30, evidence={"Sensor": nodes[1].states[state]})
+
+
+def reports(folder):
+    for name, record in (("a door", hour_of_a_door), ("`tracking`, 8 walkers", hour_of_objects)):
+        record(path := folder / f"{record.__name__}.db")
+        for part, options in (("the hour", []), ("one minute", ["--start", "30:00", "--end", "31:00"])):
+            page, start = folder / "report.html", time.perf_counter()
+            subprocess.run([*LAMPI, "trace", "export", path, "-o", page, *options], check=True)
+            yield name, part, duration(time.perf_counter() - start), f"{page.stat().st_size / 1e6:.2f} MB"
+
+
 def main(path):
     images = [cv2.resize(frame.image, (720, 576)) for frame in fly_through(seed=2000, frames=FRAMES)]
     print_table(
@@ -101,4 +138,7 @@ def main(path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch, "run.db"))
+        if sys.argv[1:] == ["report"]:
+            print_table([f"report of {HOUR:,} frames", "of", "time", "size"], reports(Path(scratch)))
+        else:
+            main(Path(scratch, "run.db"))

@@ -20,7 +20,7 @@ LEARN = "learn lamp.py --source frames --labels labels.csv"
 WRITERS = {
     f"{RUN} --results": "r.jsonl r.csv r.tsv",
     "run lamp.py --source mon/clip.avi --no-trace --quiet --results": "r",
-    "trace export t.db -o": "r.csv v.mp4",
+    "trace export t.db -o": "r.csv v.mp4 r.html",
     "trace export t.db --features --most-probable -o": "r.csv r.jsonl",
     "trace export t.db --events -o": "e.csv e.jsonl",
     "trace export t.db --frame 1 -o": "p.png",

@@ -191,7 +191,7 @@ def export(
         Option(
             "--output",
             "-o",
-            help="A .csv, .tsv, .jsonl, .mp4, .png or MOT .txt. Default: print CSV.",
+            help="A .csv, .tsv, .jsonl, .html, .mp4, .png or MOT .txt. Default: print CSV.",
         ),
     ] = None,
     frame: Annotated[

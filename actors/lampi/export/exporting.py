@@ -21,7 +21,7 @@ _TABLES = (*SEPARATORS, ".jsonl")
 _PLOTS = (".png", ".svg", ".pdf")
 _EVENTS = records_kind("table of events", ",".join(attrs.fields_dict(Episode)) + "(,object)?")
 _PLOT, _PICTURE, _VIDEO, _REPORT = map(Kind.marked, ["plot", "exported picture", "exported video", "report"])
-_OTHERS = {".mp4": _VIDEO, ".png": _PICTURE, ".txt": TRACKS}
+_OTHERS = {".html": _REPORT, ".mp4": _VIDEO, ".png": _PICTURE, ".txt": TRACKS}
 
 
 class ExportOptions(TypedDict, total=False):
@@ -47,7 +47,7 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
     suffix = _checked_suffix(path, options)
     kind, overwrite = _kind(suffix, options), options.get("overwrite", False)
     _check_trace(trace, kind, suffix, options)
-    selection, _ = _selected(trace, kind, options)
+    selection, chosen = _selected(trace, kind, options)
     if path is not None:
         _check_path(trace, Path(path), kind, options)
     node, pictures = options.get("node"), options.get("pictures")
@@ -75,6 +75,10 @@ def export(trace: TraceReader, path: StrPath | None, **options: Unpack[ExportOpt
                 from lampi.export.plot import plot_beliefs
 
                 plot_beliefs(trace, selection.results(), node, file, suffix, kind.mark)
+            elif kind is _REPORT:
+                from lampi.export.report.page import report_page
+
+                file.write(report_page(selection, chosen, node, pictures, kind.mark))
             else:
                 from lampi.export.frames import annotated_frames
                 from lampi.export.video import write_video
