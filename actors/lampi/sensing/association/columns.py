@@ -18,5 +18,5 @@ TRACK_COLUMNS = 28
 
 SMALLEST = 0.01
 """Variances are in box sizes. A box smaller than this share of the frame, such as a point, counts as this."""
-NOISE = (1.0, 1.0, 2.0, 1.0)
+NOISE = (1.0, 0.8, 2.0, 1.0)
 """The error of a sighting's centre, width and height, relative to its detector's `noise`."""

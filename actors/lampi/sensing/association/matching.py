@@ -59,15 +59,15 @@ def _gains(tracks: Floats, sightings: Floats, rows: Ints, columns: Ints, step: f
         track, sighting = tracks[rows[pair]], sightings[columns[pair]]
         if sighting[ID] >= 0:
             continue
-        misfit, spread = 0.0, 1.0
+        misfit, spread = 1.0, 1.0
         for axis in range(4):
             variance = min(track[VARIANCE + axis], 1.0) + NOISE[axis] ** 2 / sighting[WEIGHT]
             size = (max(track[2 + axis % 2], SMALLEST) + max(sighting[BOX + 2 + axis % 2], SMALLEST)) / 2
-            misfit += ((sighting[BOX + axis] - track[axis]) / size) ** 2 / variance
+            misfit *= 1 + ((sighting[BOX + axis] - track[axis]) / size) ** 2 / variance / 3
             spread *= max(variance, 0.001)
-        # Student's t, since boxes are often far off. Spread counts extra, which favours the lately seen.
-        gain = -3.5 - 6 * np.log(1 + misfit / 6) - 0.85 * np.log(spread)
-        gain += np.log(track[SURENESS]) + 1.5 * np.log(sighting[CHANCE])
+        # Student's t, since one side is often far off. Spread counts extra, which favours the lately seen.
+        gain = -2.5 - 4 * np.log(misfit) - 0.75 * np.log(spread)
+        gain += np.log(track[SURENESS] * sighting[CHANCE] ** 2)
         if track[TRACK_KIND] != sighting[KIND] and min(track[TRACK_KIND], sighting[KIND]) >= 0:
             gains[pair] = 0.01 * _nearness(track, sighting, 0.0)  # detectors waver between car and truck
         elif gain > 0:

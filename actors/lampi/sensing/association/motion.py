@@ -33,9 +33,9 @@ from lampi.sensing.association.columns import (
 from lampi.sensing.objects import Ints
 
 # Standard deviations for x, y, width and height: of a new object's rates, and of one second's changes.
-FIRST_RATE = (5.0, 0.6, 0.4, 0.4)
-DRIFT = (0.12, 0.1, 0.5, 0.02)
-ACCELERATION = (0.4, 0.1, 0.2, 0.05)
+FIRST_RATE = (7.0, 0.7, 0.4, 0.4)
+DRIFT = (0.18, 0.08, 0.3, 0.03)
+ACCELERATION = (0.5, 0.08, 0.15, 0.04)
 CAMERA_DRIFT = 0.06
 """The same for the whole picture, in fractions of the frame."""
 FEWEST_FOR_CAMERA = 3
@@ -54,7 +54,7 @@ def predicted(before: Floats, step: float) -> Floats:
             track[RATE + axis] *= quickening
             moved = track[axis] + track[RATE + axis] * step
             track[axis] = moved if axis < 2 else max(moved, track[axis] / 2)
-            added = (ACCELERATION[axis] ** 2 * (1 + 2.5 * track[SURPRISE] ** 2) + growth**2 / 2) * step
+            added = (ACCELERATION[axis] ** 2 * (1 + 4 * track[SURPRISE] ** 2) + growth**2) * step
             covariance, rate_variance = track[COVARIANCE + axis], track[RATE_VARIANCE + axis]
             track[VARIANCE + axis] += step * (
                 2 * covariance + step * (rate_variance + added / 3) + DRIFT[axis] ** 2
@@ -142,8 +142,11 @@ def _correct(track: Floats, sighting: Floats, step: float) -> None:
             track[RATE_VARIANCE + axis] = FIRST_RATE[axis] ** 2
             continue
         squared = (error / max(track[2 + axis % 2], SMALLEST)) ** 2
-        surprise += squared / (track[VARIANCE + axis] + noise) / 4
-        if axis < 2 and since > 0 and squared > max(0.25, 10 * (track[VARIANCE + axis] + noise)):
+        misfit = squared / (track[VARIANCE + axis] + noise)
+        surprise += misfit / 4
+        if axis >= 2:
+            noise *= 1 + misfit / 5  # a sudden change of size is mostly a box on a part, or on two objects
+        elif since > 0 and squared > 0.25 and misfit > 10:
             # It has leapt, so its speed is taken afresh from this step.
             track[VARIANCE + axis] += squared
             track[COVARIANCE + axis] += squared / since
