@@ -1,6 +1,6 @@
 """Print the tables of docs/tracking.md. FOLDER holds `tracking/` and `models/yolox_nano.onnx`.
 
-python benchmarks/tracking.py FOLDER quality   learned on `train` and scored on `validation`; `video` unlearned
+python benchmarks/tracking.py FOLDER quality   learned on `train`, scored on `validation`; `video` unlearned
 python benchmarks/tracking.py FOLDER speed     whole runs beside the package `trackers`, and up to 500 objects
 python benchmarks/tracking.py FOLDER memory    100,000 frames of objects that come and go
 """
