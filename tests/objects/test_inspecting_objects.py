@@ -13,7 +13,7 @@ def test_picking_objects_and_labelling_one(trace, tmp_path):
         pilot = await see("2 objects")
         shown = " ".join(screen(app).translate(dict.fromkeys(map(ord, "▁▂▃▄▅▆▇"))).split())
         assert all(it.sentence in shown for it in trace.why(20).main_reasons)
-        await pilot.click("#picture", offset=(1 + 18, 1 + 1))  # the picture is 24 by 8 cells
+        await pilot.click("#picture", offset=(1 + 16, 1 + 1))  # the picture is 21 by 7 cells
         await see("· object 2 ·")
         await see(f"frames 10-{trace.object(2).span[-1]}")
         await see("frame 10 ·", "home")

@@ -15,8 +15,6 @@ from lampi.views.objects import speaker
 if TYPE_CHECKING:
     from lampi.runs.scenario import Scenario
 
-_FROM_PYTHON = ("frames", "steps")  # what a trace calls a source that is not a file
-
 
 class Corrections:
     """Each is on the disk when `add` returns. `scenario` says which column holds each node's labels.
@@ -34,8 +32,9 @@ class Corrections:
         self.path = path or trace.path.with_suffix(".labels.csv")
         self.added: list[Label] = []
         self._trace, self._given_scenario = trace, scenario
-        name = str(trace.header.get("source") or _FROM_PYTHON[0])
-        self._source = (path and source) or ("" if name in _FROM_PYTHON else str(self.path.parent / name))
+        name = str(trace.header.get("source") or "")
+        is_file = trace.identity.get("source") or PurePath(name).suffix  # and not frames from Python
+        self._source = (path and source) or (str(self.path.parent / name) if is_file else "")
         if path:
             LabelWriter(path)  # so that an unfit file is refused at once
 

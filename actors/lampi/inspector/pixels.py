@@ -16,6 +16,7 @@ from lampi.views.framing import Framing
 from lampi.views.picture import Picture
 
 GRAPHICS = terminal_graphics()  # so import this module before the application runs
+_MOST_PIXELS = 1000  # xterm drops a picture with a longer side
 
 
 class PicturePane(Widget):
@@ -52,6 +53,7 @@ class PicturePane(Widget):
         room = self.size.width, self.size.height - len(key)
         if GRAPHICS:
             widget, width, height = GRAPHICS
+            room = min(room[0], _MOST_PIXELS // width), min(room[1], _MOST_PIXELS // height)
             framing, image = picture.framed(*room, height / width), self.query_one(widget)
             image.styles.width, image.styles.height = framing.columns, framing.rows
             image.image = _drawn(picture, framing, width, height)
@@ -78,5 +80,5 @@ def _drawn(picture: Picture, framing: Framing, cell_width: int, cell_height: int
         (left, top), (right, bottom) = (
             np.multiply(framing.fractions(x, y), image.size) for x, y in [(box.x0, box.y0), (box.x1, box.y1)]
         )
-        ImageDraw.Draw(image).rectangle((left - 3, top - 3, right + 3, bottom + 3), outline="white")
+        ImageDraw.Draw(image).rectangle((left - 1, top - 1, right + 1, bottom + 1), outline="white")
     return image

@@ -84,7 +84,8 @@ def _counts(timeline: Timeline, width: int) -> tuple[Text, list[Text]]:
     @functools.cache
     def count(frame: int) -> int:
         crowd = trace[trace.neighbour(frame + 1, backwards=True) or 0].crowd
-        assert crowd
+        if crowd is None:
+            return 0
         beliefs = crowd.lanes.beliefs[trace.layout.spans[node].start]
         return int(((beliefs > BELIEVED) & (crowd.existence > BELIEVED) & crowd.is_listed).sum())
 
