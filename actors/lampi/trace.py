@@ -26,13 +26,14 @@ from lampi.results.events import Change
 from lampi.results.result import Result
 from lampi.store.object_view import ObjectReader
 from lampi.store.reader import TraceReader
+from lampi.tables.data_frames import AsDataFrame
 from lampi.views.printable import PrintableDifference, PrintableNumbers, PrintableSensitivity, PrintableWhy
 
 if TYPE_CHECKING:
     from lampi.runs.scenario import Scenario
 
 
-class Trace(TraceReader):
+class Trace(TraceReader, AsDataFrame):
     """A recorded run: `trace[frame]` is a Result, and iterating gives them all in order.
 
     Wherever `node` may be left out, it is the network's subject.
@@ -194,6 +195,12 @@ class Trace(TraceReader):
     def export(self, path: StrPath | None, **options: Unpack[ExportOptions]) -> None:
         """Write what the suffix names (docs/exports.md). With None, print a table."""
         export(self, path, **options)
+
+    def to_arrow(self) -> Any:
+        """The table that `export` writes with features. `to_pandas` and `to_polars` give the same."""
+        from lampi.export.data_frame import arrow_table
+
+        return arrow_table(self)
 
     def __repr__(self) -> str:
         return (

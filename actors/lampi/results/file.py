@@ -51,8 +51,7 @@ class RecordWriter:
 
     def add(self, record: Mapping[str, Any]) -> None:
         if self._table:
-            parts = _by_object(record) if "objects" in record else [record]
-            rows = [dict(_cells(part)) for part in parts]
+            rows = table_rows(record)
             for row in [[*rows[0]]] * (not self.count) + [[*cells.values()] for cells in rows]:
                 self._table.writerow(
                     spreadsheet_text(self._shown(it)) if isinstance(it, str) else it for it in row
@@ -100,6 +99,10 @@ class ResultsWriter:
             self._stack.__exit__(type(error), error, error.__traceback__)
         else:
             self._stack.close()
+
+
+def table_rows(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [dict(_cells(part)) for part in (_by_object(record) if "objects" in record else [record])]
 
 
 def _by_object(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
