@@ -126,7 +126,7 @@ class Network:
         """The network after an intervention: each node is cut from its parents, and set to its state."""
         return Network.of(editing.intervened(self._model, stated(settings)))
 
-    def d_separated(self, one: Names, other: Names, given: Names = ()) -> bool:
+    def d_separated(self, one: Names, other: Names, given: Names | None = None) -> bool:
         """Whether the links alone make two nodes, or groups of nodes, independent once `given` is known."""
         return self._separation.d_separated(one, other, given)
 

@@ -45,7 +45,7 @@ def plain_score(codes, sizes, weights, child, parents):
     def of_set(columns):
         counts = np.zeros([1, *sizes[columns]])
         np.add.at(counts, (np.zeros(codes.shape[1], int), *codes[columns]), 1 if weights is None else weights)
-        prior = family_scores._PRIOR
+        prior = 2 / np.sqrt(counts.size)
         whole = gammaln(prior * counts.size) - gammaln(prior * counts.size + counts.sum())
         return whole + (gammaln(counts + prior) - gammaln(prior)).sum()
 
@@ -67,7 +67,7 @@ def test_scores_are_the_dirichlet_marginal_likelihoods(weighted):
         assert scores.best_subset(child, bits, bits, 9) == (bits, pytest.approx(own))
         others = np.setdiff1d(range(8), [child, *parents])
         more = [plain_score(codes, sizes, weights, child, [*parents, other]) for other in others]
-        assert scores.gains(child, bits, others) == pytest.approx(np.array(more) - own, abs=1e-6)
+        assert scores.gains(child, bits, others) == pytest.approx(np.array(more) - own, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -217,3 +217,9 @@ def test_the_command(lampi_command, tmp_path):
     assert lampi.load(output).nodes["Wet"].tables[0].counts.sum() == 4000
     assert "PARENT,CHILD" in lampi_command(*learn, "--link", "Rain")[2]
     assert 'need the structure "search"' in lampi_command(*learn, "--structure", "tan", *rules)[2]
+
+
+def test_few_cases_get_few_links():
+    """A score that lets sparse tables off lightly gives unrelated columns many parents."""
+    noise = np.random.default_rng(0).integers(5, size=(150, 12))
+    assert searched(pandas.DataFrame(noise)).links == []

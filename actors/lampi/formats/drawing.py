@@ -121,7 +121,8 @@ def svg(model: Model) -> str:
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="monospace" font-size="12" text-anchor="middle">'
         '<marker id="lampi-arrow" refX="8" refY="4" markerWidth="8" markerHeight="8" orient="auto">'
         '<path d="M0 0L8 4L0 8z" fill="#789"/></marker>'
-        f'{"".join(boxes)}<g stroke="#789" fill="none" marker-end="url(#lampi-arrow)">{"".join(links)}</g></svg>'
+        f'{"".join(boxes)}<g stroke="#789" fill="none" marker-end="url(#lampi-arrow)">'
+        f"{''.join(links)}</g></svg>"
     )
 
 

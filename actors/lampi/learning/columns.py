@@ -41,6 +41,8 @@ def held_with_nodes(cases: Any, names: Collection[str] = (), weights: Any = None
     if isinstance(weights, str) and not names:
         found = list(table if isinstance(table, Cases) else table.chunks[0])
         names = [name for name in found if not resembling([weights])(name)]
+        if not names:
+            raise InputError("the table has no column besides the weights")
     nodes = nodes_for(table, names)
     for name in set(names) - {node.name for node in nodes}:
         raise unknown("column", name, table if isinstance(table, Cases) else table.chunks[0])

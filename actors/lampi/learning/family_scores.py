@@ -5,6 +5,7 @@ its members less that of the parents. Graphs with the same independences therefo
 an integer with a bit for each.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -20,19 +21,18 @@ HOPELESS = -1e30
 """The score of a family with more cells than that. It is finite, so that differences are never NaN."""
 TIE = 1e-3
 
-_PRIOR = 0.06  # imagined cases in each cell
-_LINK_COST = 3.0  # the logarithm of the prior odds against a link
+_LINK_COST = 2.0  # the logarithm of the prior odds against a link
 _CASES_PER_CALL = 5000  # this many are counted in the time that a call from Python takes
-_LOOKED_UP = 2048
 _COPIES = 4  # successive cases go to different copies of a small tally, so that none waits for the last one
 
 
-def members(columns: int) -> list[int]:
+@functools.lru_cache(4096)
+def members(columns: int) -> tuple[int, ...]:
     found = []
     while columns:
         found.append((columns & -columns).bit_length() - 1)
         columns &= columns - 1
-    return found
+    return tuple(found)
 
 
 class FamilyScores:
@@ -40,8 +40,8 @@ class FamilyScores:
 
     def __init__(self, codes: Codes, sizes: Ints, weights: Floats | None) -> None:
         total = float(codes.shape[1] if weights is None else weights.sum())
-        self._cases = codes, sizes, weights, _scratch(MOST_CELLS, weights)
-        self._terms = np.append(0, np.log(np.arange(_LOOKED_UP) + _PRIOR).cumsum()), total
+        self._cases = codes, sizes, weights, _scratch(MOST_CELLS, weights), total
+
         self.work = 0
         """Roughly how many cases have been counted."""
         self._each = codes.shape[1] + _CASES_PER_CALL
@@ -52,13 +52,13 @@ class FamilyScores:
         self.work += self._each
         optional = members(parents & ~kept)
         family = np.array([*optional, *members(kept), child])
-        dropped, score = _shrink(*self._cases, self._terms, family, len(optional), most)
+        dropped, score = _shrink(*self._cases, family, len(optional), most)
         return parents - sum(1 << optional[at] for at in members(dropped)), score
 
     def gains(self, child: int, parents: int, others: Ints) -> Floats:
         """What each of the other columns would add to the score, as one more parent."""
         self.work += self._each * len(others) // 4
-        return _gains(*self._cases, self._terms, np.array([*members(parents), child]), others, *self._lists)
+        return _gains(*self._cases, np.array([*members(parents), child]), others, *self._lists)
 
 
 def family_counts(codes: Codes, sizes: Ints, weights: Floats | None, family: list[int]) -> Floats:
@@ -147,31 +147,46 @@ def _count(codes: Codes, sizes: Ints, weights: Any, scratch: Any, family: Ints) 
 
 
 @helper(forceinline=True)
-def _term(count: float, looked_up: Floats) -> float:
-    if count < _LOOKED_UP and count == int(count):
-        return looked_up[np.uint64(count)]
-    return math.lgamma(count + _PRIOR) - math.lgamma(_PRIOR)
+def _prior(cells: int) -> float:
+    """The imagined cases in each cell of a table.
+
+    A fixed number would let tables with more cells than cases off too lightly. A fixed total, as in BDeu,
+    would add many wrong links where some states are rare.
+    """
+    return 2 / math.sqrt(cells)
+
+
+@helper(forceinline=True)
+def _log_gamma(x: float) -> float:
+    """By Stirling's series, which is quicker than `math.lgamma`. The error is below 1e-5."""
+    if x < 2:
+        return math.lgamma(x)
+    step = 1 / x
+    series = step * (1 / 12 - step * step * (1 / 360 - step * step / 1260))
+    return (x - 0.5) * math.log(x) - x + 0.5 * math.log(2 * math.pi) + series
 
 
 @helper()
-def _fit(counts: Floats, states: int, terms: Any) -> float:
-    """The part of the score that rewards fit, for rows of a table whose last axis has `states`."""
-    looked_up, score = terms[0], 0.0
+def _fit(counts: Floats, states: int, cells: int) -> float:
+    """The part of the score that rewards fit, for some rows of a table of `cells`. A row has `states`."""
+    own, parents = _prior(cells), _prior(cells // states)
+    empty_cell, empty_row, score = math.lgamma(own), math.lgamma(parents), 0.0
     for first in range(0, len(counts), states):
         total = 0.0
         for at in range(first, first + states):
-            total += counts[np.uint64(at)]
+            count = counts[np.uint64(at)]
+            if count > 0:
+                score += math.log(own) if count == 1 else _log_gamma(count + own) - empty_cell
+                total += count
         if total:
-            score -= _term(total, looked_up)
-            for at in range(first, first + states):
-                score += _term(counts[np.uint64(at)], looked_up)
+            score -= math.log(parents) if total == 1 else _log_gamma(total + parents) - empty_row
     return score
 
 
 @helper()
-def _cost(cells: int, states: int, parents: int, terms: Any) -> float:
+def _cost(cells: int, states: int, parents: int, cases: float) -> float:
     """The rest of the score, which grows with the size of the table."""
-    cases, whole, rows = terms[1], cells * _PRIOR, cells // states * _PRIOR
+    whole, rows = cells * _prior(cells), cells // states * _prior(cells // states)
     gammas = math.lgamma(cases + whole) - math.lgamma(whole) - math.lgamma(cases + rows) + math.lgamma(rows)
     return gammas + parents * _LINK_COST
 
@@ -189,21 +204,28 @@ def _summed(counts: Floats, size: int, inner: int) -> Floats:
 
 @compiled
 def _shrink(
-    codes: Codes, sizes: Ints, weights: Any, scratch: Any, terms: Any, family: Ints, optional: int, most: int
+    codes: Codes,
+    sizes: Ints,
+    weights: Any,
+    scratch: Any,
+    cases: float,
+    family: Ints,
+    optional: int,
+    most: int,
 ) -> tuple[int, float]:
     """The cases are counted once, and each smaller table is a sum over the last."""
     counts = _count(codes, sizes, weights, scratch, family)[1]
     if not len(counts):
         return ZERO, HOPELESS
     states, parents, dropped = sizes[family[-1]], len(family) - 1, ZERO
-    score = _fit(counts, states, terms) - _cost(len(counts), states, parents, terms)
+    score = _fit(counts, states, len(counts)) - _cost(len(counts), states, parents, cases)
     while True:
         best, highest, smaller, inner = -1, -np.inf if parents > most else score - TIE, counts, len(counts)
         for at in range(optional):
             if not dropped >> at & 1:
                 inner //= sizes[family[at]]
                 sums = _summed(counts, sizes[family[at]], inner)
-                trial = _fit(sums, states, terms) - _cost(len(sums), states, parents - 1, terms)
+                trial = _fit(sums, states, len(sums)) - _cost(len(sums), states, parents - 1, cases)
                 if trial > highest:
                     best, highest, smaller = at, trial, sums
         if best < 0:
@@ -217,7 +239,7 @@ def _gains(
     sizes: Ints,
     weights: Any,
     scratch: Any,
-    terms: Any,
+    cases: float,
     family: Ints,
     others: Ints,
     starts: Ints,
@@ -229,18 +251,18 @@ def _gains(
     if not count:
         return gains
     part, rest = np.empty(count), np.empty(count)
-    before = _fit(whole, states, terms) - _cost(count, states, ZERO, terms)
+    before = _fit(whole, states, count) - _cost(count, states, ZERO, cases)
     for at, other in enumerate(others):
         if count * sizes[other] <= MOST_CELLS:
-            score = -_cost(count * sizes[other], states, ZERO + 1, terms)
+            score = -_cost(count * sizes[other], states, ZERO + 1, cases)
             for cell in range(count):
                 rest[cell] = whole[cell]
             for state in range(sizes[other]):
                 listed = rows[starts[other, state] : starts[other, state + 1]]
                 if len(listed):
                     _tally(cells, listed, weights, scratch, part)
-                    score += _fit(part, states, terms)
+                    score += _fit(part, states, count * sizes[other])
                     for cell in range(count):
                         rest[cell] = max(rest[cell] - part[cell], 0.0)
-            gains[at] = score + _fit(rest, states, terms) - before
+            gains[at] = score + _fit(rest, states, count * sizes[other]) - before
     return gains

@@ -12,10 +12,10 @@ from lampi.model.model import MOST_PARENTS, Model
 from lampi.model.values import as_names
 
 
-def _tiers(given: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
+def _tiers(given: Iterable[Any] | None) -> tuple[tuple[str, ...], ...]:
     if isinstance(given, str):
         raise InputError(f"tiers must be a list of lists of names, earliest first, got {given!r}")
-    return tuple(map(as_names, given))
+    return tuple(map(as_names, given or ()))
 
 
 @attrs.frozen

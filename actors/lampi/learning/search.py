@@ -133,10 +133,13 @@ class Search:
         """Reverse a link, and return the gain."""
         if self._required[child] >> parent & 1:
             return HOPELESS
-        pool, gain = (parents[parent] | parents[child] | 1 << child) & ~(1 << parent), 0.0
+        either, known, gain = parents[parent] | parents[child], self._known, 0.0
         for node in (parent, child):
-            before, parents[node] = parents[node], self._pruned(node, pool & self._allowed[node])
-            if (score := self._known[node, parents[node]]) == HOPELESS:
+            before, allowed = parents[node], self._allowed[node] & ~(1 << parent)
+            shared = self._pruned(node, (either | 1 << child) & allowed)
+            plain = self._pruned(node, (before | 1 << child) & allowed)  # the shared table may be too sparse
+            score, parents[node] = max((known[node, shared], shared), (known[node, plain], plain))
+            if score == HOPELESS:
                 return HOPELESS
-            gain += score - self._known[node, before]
+            gain += score - known[node, before]
         return gain

@@ -31,8 +31,8 @@ class NodesToShow(Nodes):
         return ItemsView(self)
 
 
-def as_links(given: Iterable[Any]) -> tuple[Arc, ...]:
-    links = []
+def as_links(given: Iterable[Any] | None) -> tuple[Arc, ...]:
+    links, given = [], () if given is None else given
     for link in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         pair = () if isinstance(link, str | set) or not isinstance(link, Iterable) else tuple(map(str, link))
         if len(pair) != 2:

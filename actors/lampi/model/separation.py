@@ -27,7 +27,7 @@ class Separation:
             self._blankets[name] = sorted(found.difference(own), key=self._place.__getitem__)
         return self._blankets[name].copy()
 
-    def d_separated(self, one: Names, other: Names, given: Names) -> bool:
+    def d_separated(self, one: Names, other: Names, given: Names | None) -> bool:
         """Shachter's Bayes ball, which rises from children and falls from parents along every open trail."""
         rising, goals, seen = self._read(one), set(self._read(other)), set(self._read(given))
         if not (goals.isdisjoint(seen) and goals.isdisjoint(rising) and seen.isdisjoint(rising)):
@@ -56,10 +56,10 @@ class Separation:
                         falling += children[node]
         return True
 
-    def _read(self, names: Names) -> list[str]:
+    def _read(self, names: Names | None) -> list[str]:
         try:
             if isinstance(names, str):
                 return list(self._copies[names])
-            return [copy for name in names for copy in self._copies[name]]
+            return [copy for name in (() if names is None else names) for copy in self._copies[name]]
         except KeyError as error:
             raise unknown("node", error.args[0], self._copies) from None
