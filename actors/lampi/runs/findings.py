@@ -18,6 +18,7 @@ from lampi.sensing.event import Event
 from lampi.sensing.object_values import Column, ObjectValues
 
 _NUMBER_OR_NONE = {float, int, type(None)}
+_NAME_OR_NONE = {str, bool, type(None)}
 
 
 class FindingReader:
@@ -49,8 +50,12 @@ class FindingReader:
         columns: dict[str, list[Any]] = {name: [finding] * lanes for name, finding in outside.items()}
         for node in (node for node in self._nodes if node.name not in outside):
             column = values.column(node.reads)
-            if isinstance(node.bins, Bins) and _NUMBER_OR_NONE.issuperset(map(type, column)):
+            types = set(map(type, column))
+            if isinstance(node.bins, Bins) and types <= _NUMBER_OR_NONE:
                 codes[self._rows[node.name]] = _binned(node, node.bins, column)
+            elif types <= _NAME_OR_NONE:
+                finding_of = {value: self._finding(node, value, failures) for value in dict.fromkeys(column)}
+                columns[node.name] = [finding_of[value] for value in column]
             else:
                 columns[node.name] = [self._finding(node, value, failures) for value in column]
         for name, findings in columns.items():

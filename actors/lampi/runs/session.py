@@ -84,7 +84,8 @@ class Session:
         """Beliefs and advice for the next picture: grey, or blue, green and red as OpenCV gives them.
 
         `time` is in seconds; by default that of the session's `fps`, a Frame's own, or else the clock's.
-        `evidence` gives findings from outside the picture, in place of a plugin's. `cut` forgets the frames before.
+        `evidence` gives findings from outside the picture, in place of a plugin's.
+        `cut` forgets the frames before.
         `detections` are a detector's boxes, or several detectors' by name; they need no picture.
         A step that is refused changes nothing.
         """
