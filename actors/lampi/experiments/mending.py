@@ -20,7 +20,7 @@ def mending(
 ) -> Mending:
     """`scenario` says what the labels' columns mean. The default is the registered one that made the run."""
     name = first.layout.resolve(second.layout.resolve(node))
-    reader = Scenario(Network.of(second.model), labels=(scenario or _registered(second)).labels)
+    reader = Scenario(Network.of(second.model), labels=(scenario or registered_scenario(second)).labels)
     frames = [Measurement(it.frame, it.source, it.time, it.elapsed, [it.values], {}, ()) for it in second]
     stills = bool(second.header.get("stills"))
     [clip], _ = LabelFile(labels, reader).assign([Clip(str(second.path), stills, not stills, {}, frames)])
@@ -46,7 +46,7 @@ def mending(
     )
 
 
-def _registered(trace: TraceReader) -> Scenario:
+def registered_scenario(trace: TraceReader) -> Scenario:
     """A trace can name only an installed scenario here, and never a script, so no code comes from it."""
     name = trace.header.get("scenario")
     if name in importlib.metadata.entry_points(group=SCENARIO_GROUP).names:

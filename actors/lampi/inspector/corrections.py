@@ -40,9 +40,9 @@ class Corrections:
 
     @functools.cached_property
     def _scenario(self) -> "Scenario":
-        from lampi.experiments.mending import _registered  # loads the plugins' machinery
+        from lampi.experiments.mending import registered_scenario  # loads the plugins' machinery
 
-        return self._given_scenario or _registered(self._trace)
+        return self._given_scenario or registered_scenario(self._trace)
 
     @functools.cached_property
     def _writer(self) -> LabelWriter:

@@ -72,9 +72,9 @@ def beliefs_of_objects(
 def _predicted_with_objects(model: Model, data: Dataset, lives: Lives, node: str) -> tuple[Floats, Ints]:
     found = beliefs_of_objects(model, data, list({lives.existence, node} & lives.nodes))
     rows = lives.best(found[lives.existence][:, 0], data.frame)
-    return found[node][rows] if node in found else predicted(model, data.untracked(lives.is_nobody), node)[
-        0
-    ], rows
+    if node in found:
+        return found[node][rows], rows
+    return predicted(model, data.untracked(lives.is_nobody), node)[0], rows
 
 
 def predicted_alone(model: Model, data: Dataset, node: str, evidence: Cases) -> tuple[Floats, Ints]:
