@@ -31,6 +31,7 @@ function figure(sight, chosen, pickObject) {
     drawn.classList.toggle("unseen", !seen);
     drawn.classList.toggle("chosen", id === chosen);
     drawn.classList.toggle("high", place[1] < 0.06);
+    drawn.classList.toggle("right", place[0] > 0.7);
     drawn.title = [`Object ${id}`, what, !seen && "not seen in this frame"].filter(Boolean).join(", ");
     drawn.onclick = () => pickObject(id);
     made.append(drawn);

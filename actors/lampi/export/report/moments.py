@@ -22,7 +22,7 @@ from lampi.store.object_view import ObjectReader
 from lampi.store.privacy import private
 from lampi.store.reader import TraceReader
 
-_MOST_NODES = 2
+_MOST_NODES = 3
 
 Line = tuple[str, str]
 """A class of the style sheet, and a sentence."""
@@ -79,11 +79,11 @@ def _own(result: Result) -> Result:
 
 
 def _claims(layout: BeliefLayout, result: Result) -> dict[str, str | None]:
-    """The last nodes that the rule in force tests, with the state that it wants; or else the subject."""
+    """The first nodes that the rule in force tests, with the state that it wants; or else the subject."""
     tests = () if result.rule is None else layout.model.rules[result.rule].when
     claims = [
         (it.belief[0], it.belief[1] if it.comparison in (">", ">=") else None)
-        for it in reversed(tests)
+        for it in tests
         if it.belief and it.belief[0] in layout.nodes
     ]
     return dict(claims[:_MOST_NODES]) or {layout.resolve(None): None}

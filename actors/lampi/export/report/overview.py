@@ -64,7 +64,8 @@ def _curves(trace: TraceReader, results: Sequence[Result], node: str) -> dict[st
     states = trace.layout.nodes[node].states
     beliefs = np.transpose([it.propagation.beliefs[trace.layout.spans[node]] for it in results])
     shown = [0] if len(states) == 2 else sorted(np.argsort(-beliefs.sum(axis=1))[:_MOST_STATES])
-    return {"top": 1, "lines": [[f"P({node}={states[at]})", beliefs[at].round(2).tolist()] for at in shown]}
+    lines = [[f"P({node}={states[at]})", beliefs[at].round(2).tolist(), states[at]] for at in shown]
+    return {"top": 1, "lines": lines}
 
 
 def _troubles(trace: TraceReader, frames: Sequence[int]) -> Iterator[int]:

@@ -42,8 +42,9 @@ function drawTimeline() {
     explain(swatch(kindColour(kind)), name);
   });
   draw([top, (top + bottom) / 2, bottom].map((y) => `M0 ${y}H${LENGTH}`), { class: "grid" });
-  data.curves.lines.forEach(([name, values], line, lines) => {
-    const colour = lines.length > 1 ? COLOURS[line] : COLOURS.at(-1);
+  data.curves.lines.forEach(([name, values, state], line, lines) => {
+    const kind = data.kinds.includes(state) ? data.kinds.indexOf(state) : data.kinds.length + line;
+    const colour = lines.length > 1 ? kindColour(kind) : COLOURS.at(-1);
     const steps = values.map((value, at) => {
       const y = (bottom - (value / data.curves.top) * CURVE_HEIGHT).toFixed(1);
       return `${at ? "V" : "M0 "}${y}H${(data.frames[at + 1] ?? FIRST + LENGTH) - FIRST}`;
@@ -71,8 +72,9 @@ function frameAt(time) {
 function drawTicks() {
   const values = data.times ?? data.frames, low = values[0], high = values.at(-1);
   const least = ((high - low) * 80) / byId("plot").clientWidth;
-  const steps = data.times ? [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600] : [1, 2, 5];
-  const step = steps.find((it) => it >= least) ?? steps.at(-1) * 2 ** Math.ceil(Math.log2(least / steps.at(-1)));
+  const round = (unit) => [1, 2, 5, 10].map((it) => it * unit * 10 ** Math.floor(Math.log10(Math.max(least / unit, 1))));
+  const steps = data.times ? [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, ...round(3600)] : round(1);
+  const step = steps.find((it) => it >= least);
   byId("ticks").replaceChildren();
   for (let count = Math.ceil(low / step); count * step <= high; count++) {
     const value = count * step;
