@@ -113,8 +113,9 @@ def test_names_stay_text_and_the_policy_stops_other_scripts(opened, tmp_path):
     assert other.title() == source.name
 
 
-def test_a_trace_of_version_1_fits_a_phone_in_the_dark(opened):
+def test_a_trace_of_version_1_fits_a_phone_in_the_dark(opened, tmp_path):
     page = opened(SAMPLE, start="2s", end="3.3s")
+    assert sorted(map(int, data_of(tmp_path / "report.html")["sights"])) == list(range(51, 83, 3))
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
     page.click("#list button:has-text('wall')")

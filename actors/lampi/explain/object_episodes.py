@@ -1,5 +1,6 @@
 """The events of a run that tracked objects, as stretches of frames: the scene's, and each object's."""
 
+import functools
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -88,6 +89,7 @@ def _by_rules(layout: BeliefLayout, results: Iterable[Result], until: int) -> It
     starts: dict[int | None, Change] = {}
     peaks: dict[tuple[int | None, int], tuple[float, int]] = {}
 
+    @functools.cache
     def claim(rule: int) -> tuple[str, str]:
         subject = layout.nodes[layout.resolve(None)]
         return rules[rule].claim or (

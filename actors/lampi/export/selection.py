@@ -3,7 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -20,8 +20,8 @@ _LONGEST_GAP = 50  # frames
 
 Pictures = Callable[[Result], NDArray[np.uint8]]
 """Gives the whole BGR frame that a result is about."""
-Progress = Callable[[Iterable[Result], int], Iterable[Result]]
-"""Passes on the results, and is told about how many to expect."""
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+"""Passes on the steps of the work, and is told about how many to expect."""
 
 
 @attrs.frozen

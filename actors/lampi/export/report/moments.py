@@ -12,6 +12,7 @@ from lampi.explain.provenance import provenance_of
 from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.why import why_believed
 from lampi.export.annotate import believed_objects
+from lampi.export.selection import Selection
 from lampi.formats.drawing import MOST_DRAWN
 from lampi.model.model import Model
 from lampi.results.advice import said_by
@@ -42,14 +43,18 @@ def moments_in(trace: TraceReader, frame: int, node: str) -> list[Moment]:
     return own if own and node in trace.layout.of_each else [Moment(frame, None), *own]
 
 
-def announcement(trace: TraceReader, event: Episode) -> Moment:
-    """The frame in which an event became known. If its rule waits, that is not its first."""
+def announcement(selection: Selection, event: Episode) -> Moment:
+    """The frame in which an event became known. If its rule waits, that is not its first.
+
+    If that frame was not selected it is the nearest that was, since a report shows no other pictures.
+    """
+    trace, first, last = selection.trace, selection.frames[0], selection.frames[-1]
     who, frame = getattr(event, "object", trace.object_id), event.start_frame
     if any(rule.after for rule in trace.model.rules):
         results = _view(trace, who).results(frame, event.end_frame)
         known = (it for it in map(_own, results) if (it.interpretation or it.advice) == event.what)
         frame = next((it.frame for it in known), frame)
-    return Moment(frame, who)
+    return Moment(min(max(frame, first), last), who)
 
 
 def explained(trace: TraceReader, moment: Moment, node: str | None) -> dict[str, Any]:

@@ -23,18 +23,29 @@ function show(moment, notice = "", event = null) {
 
 function showFrame(frame) {
   const moment = nearest(frame);
-  show(moment, moment.frame === frame ? "" : `This is the nearest frame to ${frame} that the report explains.`);
+  show(
+    moment,
+    moment.frame === frame ? "" : `This is the nearest frame to ${frame} that the report explains.`,
+  );
 }
 
 function showObject(id) {
-  const moment = nearest(shown.frame, moments.filter((it) => it.object === id));
+  const moment = nearest(
+    shown.frame,
+    moments.filter((it) => it.object === id),
+  );
   if (!moment) return show(shown, `The report has no reasons for object ${id}.`);
-  show(moment, moment.frame === shown.frame ? "" : `This is the nearest frame with reasons for object ${id}.`);
+  show(
+    moment,
+    moment.frame === shown.frame ? "" : `This is the nearest frame with reasons for object ${id}.`,
+  );
 }
 
 // Shows the event's start or, given a frame, the part of the event that is nearest to it.
 function showEvent(event, frame) {
-  const within = moments.filter((it) => it.object === event.object && event.start <= it.frame && it.frame <= event.end);
+  const within = moments.filter(
+    (it) => it.object === event.object && event.start <= it.frame && it.frame <= event.end,
+  );
   const moment = (frame === undefined && startOf(event)) || nearest(frame ?? event.start, within);
   const words = `${nameOf(event)}: ${spanOf(event)}.`;
   if (!moment) {
@@ -42,24 +53,32 @@ function showEvent(event, frame) {
     const advice = `Its reasons were left out (${options} has them). Below is the nearest frame that is explained.`;
     return show(nearest(event.start), `${words} ${advice}`, event);
   }
-  const part = moment.frame === event.start ? "This is its first frame." : "This is when it was announced.";
+  let part = moment.frame === event.start ? "This is its first frame." : "This is when it was announced.";
+  if (moment.frame > event.start && [FIRST, data.frames.at(-1)].includes(moment.frame)) part = "";
   show(moment, moment === startOf(event) ? `${words} ${part}` : words, event);
 }
 
 // Lists one page: that which starts at `first`, or else that of the event or the frame being shown.
 function listEvents(first) {
-  const choice = byId("kind").value, list = byId("list");
-  const listed = events.filter((it) => choice === "all" || (choice === "explained" ? it.isExplained : it.kind === Number(choice)));
-  const near = listed.includes(shownEvent) ? shownEvent : closest(listed, (it) => Math.abs(it.start - shown.frame));
+  const choice = byId("kind").value,
+    list = byId("list");
+  const listed = events.filter(
+    (it) => choice === "all" || (choice === "explained" ? it.isExplained : it.kind === Number(choice)),
+  );
+  const near = listed.includes(shownEvent)
+    ? shownEvent
+    : closest(listed, (it) => Math.abs(it.start - shown.frame));
   first ??= Math.floor(Math.max(listed.indexOf(near), 0) / PAGE) * PAGE;
-  const button = (className, onclick, ...children) => Object.assign(element("button", className, ...children), { onclick });
+  const button = (className, onclick, ...children) =>
+    Object.assign(element("button", className, ...children), { onclick });
   const rows = listed.slice(first, first + PAGE).map((event) => {
     const span = element("small", "", spanOf(event), event.isExplained ? "" : " · no reasons");
     const row = button("", () => pick(event), swatch(kindColour(event.kind)), nameOf(event), span);
     row.setAttribute("aria-current", event === shownEvent);
     return row;
   });
-  const row = rows[listed.indexOf(near) - first], hadFocus = list.contains(document.activeElement);
+  const row = rows[listed.indexOf(near) - first],
+    hadFocus = list.contains(document.activeElement);
   if (first > 0) rows.unshift(button("more", () => listEvents(first - PAGE), "Earlier events"));
   if (first + PAGE < listed.length) rows.push(button("more", () => listEvents(first + PAGE), "Later events"));
   list.replaceChildren(...rows);
@@ -76,7 +95,10 @@ function pick(event) {
 
 // Goes to the next explained frame, and stays with the object if that frame explains it.
 function step(direction) {
-  const next = nearest(shown.frame, moments.filter((it) => (it.frame - shown.frame) * direction > 0));
+  const next = nearest(
+    shown.frame,
+    moments.filter((it) => (it.frame - shown.frame) * direction > 0),
+  );
   if (next) show(moments.find((it) => it.frame === next.frame && it.object === shown.object) ?? next);
 }
 

@@ -19,9 +19,11 @@ from lampi.export.selection import Pictures, Selection
 from lampi.formats.drawing import MOST_DRAWN, svg
 from lampi.results.wording import counted
 
+_SCRIPTS = ("parts.js", "timeline.js", "moment.js", "page.js")
 MOST_BYTES = 4_800_000  # of data; the page, its style and its scripts add some 30 kB
 MOST_EVENTS = 20_000
-MOST_MOMENTS = 400
+_MOST_STARTS = 1200
+_ENOUGH_MOMENTS = 400  # past this, only chosen frames, events and the grid are worth the wait
 _SPREAD_FRAMES = 129
 _LEAST_SIDE, _MOST_SIDE = 360, 1080  # pixels, of a picture from the source
 _BYTES_PER_SQUARE = 0.25  # of a photo in the page, for each pixel of a square on its longer side
@@ -35,7 +37,7 @@ def report_page(
     data, events = overview(selection, watched), ranked_events(selection, node)
     kinds = {what: at for at, what in enumerate(dict.fromkeys(it.what for it in events))}
     listed = events[:MOST_EVENTS]
-    starts = [announcement(trace, it) for it in listed[:MOST_MOMENTS]]
+    starts = [announcement(selection, it) for it in listed[:_MOST_STARTS]]
     data |= {
         "kinds": list(kinds),
         "events": [
@@ -50,10 +52,11 @@ def report_page(
     wanted = _by_priority(selection, chosen, starts, watched)
     data |= _details(selection, wanted, node, pictures, MOST_BYTES - _size(data) - _size(network))
     data["notes"] = list(_omissions(selection, data, len(events), starts))
-    style, script = (
-        _part("page.css"),
-        "\n".join(map(_part, ["parts.js", "timeline.js", "moment.js", "page.js"])),
-    )
+    return _page(data, network, mark)
+
+
+def _page(data: dict[str, Any], network: str, mark: str) -> bytes:
+    style, script = _part("page.css"), "\n".join(map(_part, _SCRIPTS))
     page = string.Template(_part("page.html")).substitute(
         policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'",
@@ -78,12 +81,11 @@ def _by_priority(
 ) -> list[Moment]:
     """Chosen frames; then two events for each frame of an ever finer grid; then the grid's other objects."""
     trace, grid = selection.trace, spread(selection.frames, _SPREAD_FRAMES)
-    order = sorted(range(len(grid)), key=lambda at: f"{at:08b}"[::-1])
-    named, sampled = (
-        [moments_in(trace, it, node) for it in each] for each in (chosen, [grid[at] for at in order])
-    )
+    order = sorted(range(len(grid)), key=lambda at: f"{at:08b}"[::-1])  # 0, 128, 64, 32, 96 and so on
+    named = [moments_in(trace, frame, node) for frame in chosen]
+    sampled = [moments_in(trace, grid[at], node) for at in order]
     wanted = in_turns(*named) + in_turns([it[0] for it in sampled], starts[::2], starts[1::2])
-    return list(dict.fromkeys(wanted + in_turns(*sampled)))[:MOST_MOMENTS]
+    return list(dict.fromkeys(wanted + in_turns(*sampled)))[: max(len(set(wanted)), _ENOUGH_MOMENTS)]
 
 
 def _details(
@@ -93,13 +95,9 @@ def _details(
     fair = math.sqrt(max(room, 0) / len({it.frame for it in wanted}) / _BYTES_PER_SQUARE)
     side = round(min(max(fair, _LEAST_SIDE), _MOST_SIDE))
     moments, sights = list[dict[str, Any]](), dict[int, Any]()
-    for moment in wanted:
-        told = explained(selection.trace, moment, node)
-        seen = (
-            {}
-            if moment.frame in sights
-            else {moment.frame: sight(selection.trace, moment.frame, pictures, side)}
-        )
+    for moment in selection.progress(wanted, len(wanted)):
+        told, frame = explained(selection.trace, moment, node), moment.frame
+        seen = {} if frame in sights else {frame: sight(selection.trace, frame, pictures, side)}
         room -= _size([told, seen])
         if room < 0 and moments:
             break

@@ -5,7 +5,15 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const moments = data.moments.sort((a, b) => a.frame - b.frame);
 const events = data.events
-  .map(([kind, object, start, end, from, to, announced]) => ({ kind, object, start, end, from, to, announced }))
+  .map(([kind, object, start, end, from, to, announced]) => ({
+    kind,
+    object,
+    start,
+    end,
+    from,
+    to,
+    announced,
+  }))
   .sort((a, b) => a.start - b.start);
 
 const COLOURS = ["#2f8be0", "#f08c1a", "#2aa86b", "#d9508f", "#8d6be0", "#18a9b8", "#b8a016", "#8a97a5"];
@@ -35,7 +43,8 @@ function clock(seconds, decimals = 2) {
   if (size < 60) return `${seconds.toFixed(decimals)} s`;
   const rest = (size % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
   const minutes = Math.floor(size / 60);
-  const larger = minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}`;
+  const larger =
+    minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}`;
   return `${seconds < 0 ? "-" : ""}${larger}:${rest}`;
 }
 
