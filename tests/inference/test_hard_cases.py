@@ -84,7 +84,7 @@ def test_rescaling_agrees_with_logarithms(zeros):
 
 
 def test_a_batch_in_threads_equals_its_cases(monkeypatch):
-    monkeypatch.setattr(solving, "_THREADS", 3)
+    monkeypatch.setattr(solving, "THREADS", 3)
     network = random_network(4)
     sample = network.sample(30_001)
     cases = pandas.DataFrame({name: sample[name] for name in ("N1", "N5", "N7")})

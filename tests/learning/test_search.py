@@ -67,7 +67,7 @@ def test_scores_are_the_dirichlet_marginal_likelihoods(weighted):
         assert scores.best_subset(child, bits, bits, 9) == (bits, pytest.approx(own))
         others = np.setdiff1d(range(8), [child, *parents])
         more = [plain_score(codes, sizes, weights, child, [*parents, other]) for other in others]
-        assert scores.gains(child, bits, others) == pytest.approx(np.array(more) - own, abs=1e-3)
+        assert scores.gains([(child, bits, others)])[0] == pytest.approx(np.array(more) - own, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -19,7 +19,7 @@ Engine = Callable[[Plan, int, Floats, Codes, Floats, Floats], int]
 
 _CACHED_NUMBERS = 2**19
 _MOST_UNSCALED = 250  # with more findings than this, their probability is likely to underflow
-_THREADS: int = numba.config.NUMBA_NUM_THREADS
+THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORK_PER_THREAD = 2**18
 
 
@@ -43,7 +43,7 @@ def _sweep_many(plan: Plan, job: tuple[Packed, int, Floats, Ints, Codes, Floats]
 
     cases = answers.shape[1]
     worthwhile = int(cases * (plan.tree.work + plan.space)) // _WORK_PER_THREAD
-    threads = min(_THREADS, cases, worthwhile, MEMORY // (8 * plan.footprint))
+    threads = min(THREADS, cases, worthwhile, MEMORY // (8 * plan.footprint))
     if threads < 2:
         return take(0, cases)
     own, *others = itertools.pairwise(cases * share // threads for share in range(threads + 1))

@@ -5,13 +5,17 @@ its members less that of the parents. Graphs with the same independences therefo
 an integer with a bit for each.
 """
 
+import concurrent.futures
 import functools
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lampi.inference.arrays import Codes, Ints
+from lampi.inference.solving import THREADS
 from lampi.jit import ZERO, compiled, helper
 from lampi.model.table import Floats
 
@@ -23,6 +27,7 @@ TIE = 1e-3
 
 _LINK_COST = 2.0  # the logarithm of the prior odds against a link
 _CASES_PER_CALL = 5000  # this many are counted in the time that a call from Python takes
+_WORK_PER_THREAD = 1_000_000
 _COPIES = 4  # successive cases go to different copies of a small tally, so that none waits for the last one
 
 
@@ -55,10 +60,25 @@ class FamilyScores:
         dropped, score = _shrink(*self._cases, family, len(optional), most)
         return parents - sum(1 << optional[at] for at in members(dropped)), score
 
-    def gains(self, child: int, parents: int, others: Ints) -> Floats:
-        """What each of the other columns would add to the score, as one more parent."""
-        self.work += self._each * len(others) // 4
-        return _gains(*self._cases, np.array([*members(parents), child]), others, *self._lists)
+    def gains(self, families: Sequence[tuple[int, int, Sequence[int]]]) -> list[Floats]:
+        """For each (child, parents, other columns), what each of the others would add as one more parent."""
+        codes, sizes, weights, _, total = self._cases
+
+        def take(share: Sequence[tuple[int, int, Sequence[int]]]) -> list[Floats]:
+            own = codes, sizes, weights, _scratch(MOST_CELLS, weights), total
+            return [
+                _gains(*own, np.array([*members(parents), child]), np.array(others, np.int64), *self._lists)
+                for child, parents, others in share
+            ]
+
+        work = self._each * sum(len(others) for _, _, others in families) // 4
+        self.work += work
+        if (threads := min(THREADS, len(families), work // _WORK_PER_THREAD)) < 2:
+            return take(families)
+        edges = [len(families) * share // threads for share in range(threads + 1)]
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+            shares = pool.map(take, (families[start:end] for start, end in itertools.pairwise(edges)))
+            return [gains for share in shares for gains in share]
 
 
 def family_counts(codes: Codes, sizes: Ints, weights: Floats | None, family: list[int]) -> Floats:

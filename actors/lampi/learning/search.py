@@ -32,7 +32,7 @@ class Search:
     def __init__(self, scores: FamilyScores, allowed: Graph, required: Graph, most: int, seed: int) -> None:
         self._scores, self._allowed, self._required, self._most = scores, allowed, required, most
         self._random = random.Random(seed)
-        self._offers = functools.cache(self._find_offers)
+        self._offers: dict[tuple[int, int], list[tuple[float, int, int]]] = {}
         self._pruned = functools.cache(self._prune)
         self._known: dict[tuple[int, int], float] = {}
         self._parents: Graph = []
@@ -49,12 +49,15 @@ class Search:
         self._parents = [self._pruned(*family) for family in enumerate(start)]
         if shuffled:
             self._grow(self._some_order())
-        for done in tracked(iter(range(_MOST_ROUNDS)), "Searching for links"):
-            if not self._grow() and done:
-                break
+        thorough = False  # long slides are wasted on a graph that is still growing
+        for _ in tracked(iter(range(_MOST_ROUNDS)), "Searching for links"):
+            if not self._grow():
+                if thorough:
+                    break
+                thorough = True
             idle = 0
-            while idle < _PATIENCE:
-                idle = 0 if self._slide_all() > 10 * TIE else idle + 1
+            while idle < (_PATIENCE if thorough else 1):
+                idle = 0 if self._slide_all(_MOST_LOSSES if thorough else 1) > 10 * TIE else idle + 1
         return self._parents
 
     def _score(self, graph: Graph) -> int:
@@ -67,19 +70,21 @@ class Search:
         self._known[child, best] = score
         return best
 
-    def _find_offers(self, child: int, parents: int) -> list[tuple[float, int, int]]:
-        """Each further parent that would raise the score, as (gain, parent, child)."""
-        if parents.bit_count() >= self._most:
-            return []
-        others = members(self._allowed[child] & ~parents)
-        gains = self._scores.gains(child, parents, np.array(others, np.int64)).tolist()
-        return [(gain, other, child) for gain, other in zip(gains, others, strict=True) if gain > 10 * TIE]
+    def _find_offers(self) -> list[tuple[float, int, int]]:
+        """Each further parent that would raise a node's score, as (gain, parent, child)."""
+        families = [(child, own) for child, own in enumerate(self._parents) if own.bit_count() < self._most]
+        new = [
+            (c, own, members(self._allowed[c] & ~own)) for c, own in families if (c, own) not in self._offers
+        ]
+        for (child, own, others), gains in zip(new, self._scores.gains(new), strict=True):
+            good = np.flatnonzero(gains > 10 * TIE).tolist()
+            self._offers[child, own] = [(gains.item(at), others[at], child) for at in good]
+        return [offer for family in families for offer in self._offers[family]]
 
     def _grow(self, order: Sequence[int] = ()) -> bool:
         """Give each node at most one more parent, taking the best offers first."""
-        offers = [offer for family in enumerate(self._parents) for offer in self._offers(*family)]
         grown, place = set(), {node: at for at, node in enumerate(order)}
-        for _, parent, child in sorted(offers, reverse=True):
+        for _, parent, child in sorted(self._find_offers(), reverse=True):
             fits = place[parent] < place[child] if order else True
             if fits and child not in grown and not self._at_or_above(parent) >> child & 1:
                 self._parents[child] = self._pruned(child, self._parents[child] | 1 << parent)
@@ -95,10 +100,10 @@ class Search:
             fresh = found & ~before
         return found
 
-    def _slide_all(self) -> float:
+    def _slide_all(self, losses: int) -> float:
         order = self._some_order()
         ways = [(node, self._random.random() < 0.5) for node in order]
-        return sum(self._slide(order, node, up) + self._slide(order, node, not up) for node, up in ways)
+        return sum(self._slide(order, node, way, losses) for node, up in ways for way in (up, not up))
 
     def _some_order(self) -> list[int]:
         """A random order with each node soon after its parents."""
@@ -112,10 +117,10 @@ class Search:
                 placed |= 1 << node
         return order
 
-    def _slide(self, order: list[int], node: int, up: bool) -> float:
-        """Move a node past its parents or its children, as far as is best. Return the gain."""
+    def _slide(self, order: list[int], node: int, up: bool, losses: int) -> float:
+        """Move a node past its parents or children, as far as is best within some `losses`. Give the gain."""
         parents, at = self._parents.copy(), order.index(node)
-        total, best, best_place, losses = 0.0, 0.0, at, 0
+        total, best, best_place = 0.0, 0.0, at
         for place in range(at - 1, -1, -1) if up else range(at + 1, len(order)):
             parent, child = (order[place], node) if up else (node, order[place])
             if parents[child] >> parent & 1:
@@ -123,8 +128,8 @@ class Search:
                 total += gain
                 if total > best + TIE or (abs(total - best) < 1e-6 and self._random.random() < _TIES_TAKEN):
                     best, best_place, self._parents = total, place, parents.copy()
-                losses += gain < -TIE
-                if losses == _MOST_LOSSES or gain == HOPELESS:
+                losses -= gain < -TIE
+                if not losses or gain == HOPELESS:
                     break
         order.insert(best_place, order.pop(at))
         return best
