@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from lampi.experiments.scoring import evaluate
     from lampi.inference.answers import Belief, Posterior
     from lampi.jit import compiled
+    from lampi.labelling.questions import Question
+    from lampi.labelling.session import Labelling
     from lampi.model.bins import Bins
     from lampi.model.classifier_scores import Scores
     from lampi.model.link import Link
@@ -72,6 +74,8 @@ _HOMES = {
     "trace": ("Trace", "open_trace"),
     "inference.answers": ("Posterior", "Belief"),
     "jit": ("compiled",),
+    "labelling.questions": ("Question",),
+    "labelling.session": ("Labelling",),
     "model.bins": ("Bins",),
     "model.link": ("Link",),
     "model.node": ("Node",),
@@ -110,6 +114,7 @@ __all__ = [
     "ImpossibleEvidence",
     "InputError",
     "InvalidNetwork",
+    "Labelling",
     "LampiError",
     "Likelihood",
     "Link",
@@ -120,6 +125,7 @@ __all__ = [
     "Plugin",
     "PluginError",
     "Posterior",
+    "Question",
     "Region",
     "Result",
     "Rule",

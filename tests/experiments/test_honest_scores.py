@@ -111,7 +111,9 @@ def test_the_report_tells_labelled_cases_from_inferred_ones(tmp_path):
     labels = [{"file": "0.png", "switch": "on"}, {"file": "4.png", "switch": "off"}]
     frames = lampi.observe(lamps.scenario, folder, labels, fps=10, cache=False)
     report = " ".join(str(lampi.learn(lamps.scenario, frames, unlabelled=True)).split())
-    assert "Lamp counting and EM 2 18 Level counting and EM in 2 bins 2 18" in report
+    assert "Lamp counting and guessing 2 18 Level counting and guessing in 2 bins 2 18" in report
+    assert "of Lamp from the labels and those guesses" in report
+    report = " ".join(str(lampi.learn(lamps.scenario, frames)).split())
     assert "of Lamp from 1 pair(s) of successive labelled frames, with 1 change(s)" in report
     stills = lampi.observe(lamps.scenario, folder, labels, stills=True, cache=False)
     report = " ".join(str(lampi.learn(lamps.scenario, stills)).split())

@@ -122,6 +122,15 @@ class Inputs:
             return
         from lampi.experiments.observations import observe
 
+        sources, labels = self.all_sources or None, self.labels or None
+        frames = observe(scenario, sources, labels, features=features, **self.measuring)
+        yield frames
+        if failed := sum(clip.failure is not None for clip in frames.clips):
+            raise LampiError(f"{failed} of {len(frames.clips)} sources could not be read, and were left out")
+
+    @property
+    def measuring(self) -> dict[str, Any]:
+        """The options of `observe`."""
         passed = [
             "stills",
             "fps",
@@ -135,11 +144,7 @@ class Inputs:
             "truth_file",
         ]
         given = {name: getattr(self, name) for name in (*passed, "strict", "timeout", "workers", "scheduler")}
-        sources, labels = self.all_sources or None, self.labels or None
-        frames = observe(scenario, sources, labels, features=features, cache=not self.no_cache, **given)
-        yield frames
-        if failed := sum(clip.failure is not None for clip in frames.clips):
-            raise LampiError(f"{failed} of {len(frames.clips)} sources could not be read, and were left out")
+        return {"cache": not self.no_cache, **given}
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import typer
 from lampi.errors import InputError, LampiError
 from lampi.files import printable
 
-_COMMANDS = ("run", "trace", "inspect", "learn", "refine", "evaluate", "query", "convert", "plugins")
+_COMMANDS = ("run", "trace", "inspect", "label", "learn", "refine", "evaluate", "query", "convert", "plugins")
 _INTERRUPTED = 130
 _SPELLINGS = {"λ": "lambda", "π": "pi", "ρ": "rho", "τ": "tau", "∞": "inf", "→": "->", "←": "<-", "█": "#"}
 

@@ -11,6 +11,7 @@ import attrs
 from lampi.archives.workers import Failed, run_tasks
 from lampi.errors import InputError
 from lampi.experiments.cache import measured, remembered
+from lampi.experiments.object_labels import ObjectLabel
 from lampi.learning.progress import tracked
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
@@ -32,6 +33,7 @@ class Clip:
     """The options of `Scenario.measure`."""
     measurements: Sequence[Measurement] = ()
     failure: str | None = None
+    object_labels: Sequence[ObjectLabel] = ()
 
     @classmethod
     def of(cls, source: Any, stills: bool, options: Mapping[str, Any]) -> "Clip":

@@ -1,6 +1,7 @@
 """Label files, whose rows name files, frames or ranges of time."""
 
 import bisect
+import collections
 import contextlib
 import functools
 import math
@@ -13,13 +14,15 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.experiments.clips import Clip
-from lampi.runs.labels import Column
+from lampi.experiments.object_labels import ObjectLabel, is_about_objects, stale_notes
+from lampi.runs.labels import Column, WatchedRow
 from lampi.runs.scenario import Scenario
 from lampi.sensing.sensor import Measurement
 from lampi.sources.opening import footage_of
 from lampi.tables.cells import cell_text, matching, number
 from lampi.tables.grouping import grouping_names
 from lampi.tables.joining import Interval, Join, column_notes, unmatched_notes
+from lampi.tables.label_rows import OBJECT, OBJECT_BOX, OBJECT_COLUMNS
 from lampi.tables.places import Places
 from lampi.tables.reading import read_rows
 
@@ -30,6 +33,11 @@ BOX = ("x0", "y0", "x1", "y1")
 POINT = ("x", "y")
 
 
+def label_names(scenario: Scenario) -> set[str]:
+    """The columns that are known to hold labels."""
+    return {*scenario.model.nodes, *(how.name for how in scenario.labels.values() if isinstance(how, Column))}
+
+
 class LabelFile:
     """A table of labels. It is read at once, so that a fault shows before any frame is measured."""
 
@@ -37,16 +45,20 @@ class LabelFile:
         self.name = os.fspath(labels) if isinstance(labels, str | os.PathLike) else "the labels"
         self._scenario = scenario
         columns = [how for how in scenario.labels.values() if isinstance(how, Column)]
-        self._named = {*scenario.model.nodes, *(column.name for column in columns)}
-        rows = read_rows(labels, self._named | {*BOX, *POINT})
+        self._named = label_names(scenario)
+        rows = read_rows(labels, self._named | {*BOX, *POINT, *OBJECT_COLUMNS})
         with self._naming_faults():
             self._places = Places(rows, self._named)
         self._rows = [_as_text(row, columns, self._named) for row in rows]
         self._groups, placing = grouping_names(self._places.columns), self._places.names
         self._may_differ = {*placing, *map(str.lower, placing)}
 
-    def assign(self, clips: Sequence[Clip]) -> tuple[list[Clip], list[str]]:
-        """Label the frames of the clips, and report the rows and columns that were not used."""
+    def assign(self, clips: Sequence[Clip], may_be_idle: bool = False) -> tuple[list[Clip], list[str]]:
+        """Label the frames of the clips, and report the rows and columns that were not used.
+
+        Unless it `may_be_idle`, a table that gives these clips no label is an error.
+        """
+        stale: list[str] = []
         places, labelled = self._places, list(clips)
         whole: set[int] = set()
         owners: dict[int, Clip] = {}
@@ -55,18 +67,20 @@ class LabelFile:
                 if frames := clip.measurements:
                     join = self._join(clip)
                     whole.update(join.whole if len(frames) > 1 else ())
-                    frames = [self._labelled(frame, clip, join, owners) for frame in frames]
-                    labelled[at] = attrs.evolve(clip, measurements=frames)
+                    labelled[at] = self._labelled(clip, join, owners)
+                    stale += stale_notes(labelled[at].object_labels, frames, self.name)
             unread = self._unread([frame for clip in labelled for frame in clip.measurements if frame.labels])
+            if any(clip.object_labels for clip in labelled):
+                unread = [name for name in unread if name not in OBJECT_COLUMNS]
             places.refuse_doubtful([name for name in unread if name not in places.names], whole)
-        if not owners and any(clip.failure for clip in clips):
+        if not owners and (may_be_idle or any(clip.failure for clip in clips)):
             return labelled, [f"no row of {self.name} names a frame of the sources that could be read"]
         notes = unmatched_notes(places, owners, self.name)
         wanted = [name for name in places.columns if name in self._named]
         read = {*wanted, *set(places.columns).difference(unread, places.names, self._groups)}
-        if wanted and not any(row.get(name) for row in self._rows for name in read):
+        if wanted and not may_be_idle and not any(row.get(name) for row in self._rows for name in read):
             raise InputError(f"column {wanted[0]!r} of {self.name} is present but empty")
-        return labelled, notes + column_notes(places, unread, wanted, self.name)
+        return labelled, notes + stale + column_notes(places, unread, wanted, self.name)
 
     def _join(self, clip: Clip) -> Join:
         frames = clip.measurements
@@ -83,23 +97,34 @@ class LabelFile:
             )
         return join
 
-    def _labelled(self, frame: Measurement, clip: Clip, join: Join, owners: dict[int, Clip]) -> Measurement:
+    def _labelled(self, clip: Clip, join: Join, owners: dict[int, Clip]) -> Clip:
         """`owners` gathers the clip that each row has labelled."""
-        labels: dict[str, str] = {}
-        for at in join.rows_of(frame.frame, frame.source, frame.time):
-            if owners.setdefault(at, clip) is not clip:
-                raise InputError(
-                    f"row {at + 1}: it fits both {owners[at].name} and {clip.name}; name the folder or "
-                    "video in a 'file' column, or give each source its own labels"
-                )
-            for name, cell in self._rows[at].items():
-                if cell and labels.get(name) not in (None, "", cell) and name not in self._may_differ:
+        by_object = OBJECT not in self._named and is_about_objects(self._rows, clip.measurements)
+        frames, covered = [], collections.defaultdict(list)
+        for frame in clip.measurements:
+            labels: dict[str, str] = {}
+            for at in join.rows_of(frame.frame, frame.source, frame.time):
+                if owners.setdefault(at, clip) is not clip:
                     raise InputError(
-                        f"row {at + 1}: it gives {name} {cell!r} to frame {frame.frame} ({frame.source}), "
-                        f"but an earlier row gave {labels[name]!r}"
+                        f"row {at + 1}: it fits both {owners[at].name} and {clip.name}; name the folder or "
+                        "video in a 'file' column, or give each source its own labels"
                     )
-                labels[name] = cell or labels.get(name, "")
-        return attrs.evolve(frame, labels=labels)
+                if by_object and (self._rows[at].get(OBJECT) or self._rows[at].get(OBJECT_BOX)):
+                    covered[at].append(frame.frame)
+                else:
+                    self._add(at, labels, frame)
+            frames.append(attrs.evolve(frame, labels=labels))
+        of_objects = tuple(ObjectLabel.of(at, self._rows[at], numbers) for at, numbers in covered.items())
+        return attrs.evolve(clip, measurements=frames, object_labels=of_objects)
+
+    def _add(self, at: int, labels: dict[str, str], frame: Measurement) -> None:
+        for name, cell in self._rows[at].items():
+            if cell and labels.get(name) not in (None, "", cell) and name not in self._may_differ:
+                raise InputError(
+                    f"row {at + 1}: it gives {name} {cell!r} to frame {frame.frame} ({frame.source}), "
+                    f"but an earlier row gave {labels[name]!r}"
+                )
+            labels[name] = cell or labels.get(name, "")
 
     def _unread(self, frames: Sequence[Measurement]) -> list[str]:
         """Name the columns that nothing reads. Only calling the label functions shows which they read."""
@@ -107,7 +132,7 @@ class LabelFile:
         unread = [name for name in self._places.columns if name not in known]
         functions = [how for how in self._scenario.labels.values() if not isinstance(how, Column)]
         for frame in frames if functions else ():
-            row = _WatchedRow(frame.labels)
+            row = WatchedRow(frame.labels)
             for function in functions if unread else ():
                 for values in frame.candidates:
                     with contextlib.suppress(Exception):  # it is reported when the labels are used
@@ -121,24 +146,6 @@ class LabelFile:
             yield
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
-
-
-@attrs.frozen(eq=False)
-class _WatchedRow(Mapping[str, str]):
-    """A row that remembers which of its cells were asked for."""
-
-    row: Mapping[str, str]
-    asked: set[str] = attrs.Factory(set)
-
-    def __getitem__(self, name: str) -> str:
-        self.asked.add(name)
-        return self.row[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.row)
-
-    def __len__(self) -> int:
-        return len(self.row)
 
 
 def _nearest(frames: Sequence[Measurement], moments: Sequence[float]) -> Iterator[Interval]:

@@ -47,7 +47,12 @@ class Learned(Report):
             )
         if fit.histories:
             yield f"EM took {max(map(len, fit.histories))} iterations."
-        for name, seen in fit.links.items():
+        guessed = {name: it for name, it in fit.standings.items() if it.doubt is not None}
+        for name, standing in guessed.items():
+            yield f"{standing}"
+            if name in fit.links:
+                yield f"Learned the rates of change of {name} from the labels and those guesses."
+        for name, seen in (it for it in fit.links.items() if it[0] not in guessed):
             inferred_too = f", and from {seen.inferred:,} frame(s) that EM inferred" * bool(seen.inferred)
             yield (
                 f"Learned the rates of change of {name} from {seen.pairs:,} pair(s) of successive labelled "
@@ -60,7 +65,8 @@ class Learned(Report):
             )
         if kept := [name for name, node in fit.model.nodes.items() if node.link and name not in fit.links]:
             yield f"These links in time were not learned, and stay as they were: {parameters.listed(kept)}."
-        yield from (f"Note: {note}." for note in (*fit.gaps(), *self.notes))
+        too_few = filter(None, (standing.too_few for standing in fit.standings.values()))
+        yield from (f"Note: {note}." for note in (*fit.gaps(), *self.notes, *too_few))
 
     def _way(self, name: str) -> str:
         fit, node = self.fit, self.fit.model.nodes[name]
@@ -68,7 +74,10 @@ class Learned(Report):
             return "inference: it is hidden"
         if node.scores:
             return f"regression on {len(node.scores.names)} score(s)"
-        ways = {"counting": fit.counted[name], "EM" if fit.histories else "inference": fit.inferred[name]}
+        standings = [fit.standings[each] for each in (name, *node.parents) if each in fit.standings]
+        inferring = "EM" if fit.histories else "inference"
+        inferring = "guessing" if any(it.doubt is not None for it in standings) else inferring
+        ways = {"counting": fit.counted[name], inferring: fit.inferred[name]}
         way = " and ".join(way for way, cases in ways.items() if cases)
         return way if node.bins is None else f"{way} in {len(node.states) - bool(node.nothing)} bins"
 
@@ -84,7 +93,9 @@ def learn(network: Any, data: Any, **options: Any) -> Learned:
     model, timing = model_of(network), timing_among(options)
     data = weighted(data, model, options.pop("weights", None))
     chosen = LearningOptions.of(model, options)
-    found = dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, **timing)
+    found = (
+        dataset(network, data, **timing) if are_frames(data) else lessons_in(data, model, chosen, **timing)
+    )
     fit = train(model.split, found, chosen)
     if has_objects(data) and any(
         Feature.parse(it.feature).is_count for it in model.nodes.values() if it.feature

@@ -31,6 +31,7 @@ class Miss:
     frame: int | None
     """Its frame in its source; None for a case that stands alone."""
     arguments: tuple[str, ...]
+    object: int | None = None
 
 
 @attrs.frozen(eq=False)
@@ -43,9 +44,13 @@ class Origins:
     node: str
     timing: Mapping[str, Any]
     folds: Ints | None
+    rows: Ints | None = None
+    """If each case is one object in one frame, its position among all the frames' candidates."""
 
-    def of(self, frame: int) -> tuple[str, int | None, tuple[str, ...]]:
-        """What to call a case, its frame in its source, and the arguments that replay it."""
+    def of(self, frame: int) -> tuple[Any, ...]:
+        """What to call a case, its frame in its source, the arguments that replay it, and any object."""
+        if self.rows is not None:
+            return self._of_object(int(self.rows[frame]))
         if are_frames(self.given):
             return self._of_picture(frame)
         if self.model.is_linked and not np.isnan(self.data.elapsed).all():
@@ -65,6 +70,12 @@ class Origins:
             else:
                 stated.append(f"{name}=[{','.join(map(str, found))}]")
         return f"case {frame + 1}", None, tuple(stated)
+
+    def _of_object(self, row: int) -> tuple[str, int, tuple[str, ...], int]:
+        clip, frame, lane = self.given.candidates[row]
+        who = int(frame.objects.ids[lane])
+        arguments = as_arguments({"source": clip.name or None, **clip.options})
+        return f"object {who} in frame {frame.frame} ({frame.source})", frame.frame, tuple(arguments), who
 
     def _of_picture(self, frame: int) -> tuple[str, int, tuple[str, ...]]:
         frames = [(clip, each) for clip in self.given.clips for each in clip.measurements]
@@ -119,7 +130,8 @@ class Replay:
                 record = ("run", *(subject if self.is_scenario else [network or self.name or "NETWORK"]))
                 record = (*record, *miss.arguments, "--quiet")
             trace = recorded[record] = recorded.get(record) or next(traces)
-            why = ("trace", "why", trace, "--frame", str(miss.frame or 0), "--node", node)
+            why: tuple[str, ...] = ("trace", "why", trace, "--frame", str(miss.frame or 0), "--node", node)
+            why = (*why, *as_arguments({"object": miss.object}))
             lines = filter(None, [self.saving_folds if miss.fold else (), (*record, "--trace", trace), why])
             found.append(tuple(f"lampi {shlex.join(line)}" for line in lines))
         return found

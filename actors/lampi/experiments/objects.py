@@ -61,8 +61,8 @@ def _ranges(frames: Iterable[Measurement]) -> ScoreRanges:
     return {name: score_range(np.concatenate(each)) for name, each in scores.items()}
 
 
-def lives_in(model: Model, frames: Sequence[Measurement], rows: Sequence[Values]) -> Lives:
-    """`rows` are the values of all the frames' candidates."""
+def lives_in(model: Model, frames: Sequence[Measurement], rows: Sequence[Values], by_object: bool) -> Lives:
+    """`rows` are the values of all the candidates. `by_object` says that some labels are of one object."""
     counter, life = LifeCounter(), []
     for frame in frames:
         ids = range(len(frame.candidates) - 1) if frame.objects is None else frame.objects.ids.tolist()
@@ -73,7 +73,7 @@ def lives_in(model: Model, frames: Sequence[Measurement], rows: Sequence[Values]
         frozenset(copy for name in model.each_object for copy in model.copies[name]),
         existence(model)[0],
         model.tracking.least_belief,
-        any(frame.truth is not None for frame in frames),
+        by_object or any(frame.truth is not None for frame in frames),
         np.array(life),
         np.array([values.get(SEEN, True) for values in rows]) & ~is_nobody,
         is_nobody,

@@ -1,6 +1,8 @@
 """Frames that have been measured and labelled, ready to be learned from or scored."""
 
 import collections
+import itertools
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +13,8 @@ import numpy as np
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.experiments.cache import reading_in
 from lampi.experiments.clips import Clip, measure_many, measure_one
-from lampi.experiments.labels import LabelFile, Labels
+from lampi.experiments.labels import LabelFile, Labels, label_names
+from lampi.experiments.object_labels import states_of_objects
 from lampi.experiments.objects import are_tracked, as_in_a_run, counts_in, lives_in, true_states, with_nobody
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
@@ -57,6 +60,17 @@ class Observations:
     def has_true_boxes(self) -> bool:
         return any(frame.truth is not None and frame.objects is not None for frame in self)
 
+    @property
+    def candidates(self) -> list[tuple[Clip, Measurement, int]]:
+        """For each row of `dataset`: its clip, its frame, and its position among that frame's candidates."""
+        whole = with_nobody if are_tracked(self) else lambda frame: frame
+        frames = ((clip, frame) for clip in self.clips for frame in clip.measurements)
+        return [(clip, frame, at) for clip, frame in frames for at in range(len(whole(frame).candidates))]
+
+    @property
+    def has_object_labels(self) -> bool:
+        return any(clip.object_labels for clip in self.clips)
+
     def substitute(
         self, feature: str, values: Mapping[str, Any] | Callable[[Measurement, Values], Any]
     ) -> "Observations":
@@ -84,7 +98,7 @@ class Observations:
         )
         return attrs.evolve(self, clips=tuple(clips))
 
-    def dataset(self, scenario: Scenario) -> Dataset:
+    def dataset(self, scenario: Scenario, may_be_unlabelled: bool = False) -> Dataset:
         """The frames as cases for this scenario's network, labelled by its rules."""
         model, frames, lives = scenario.model, list(self), None
         if are_tracked(frames) and (model := as_in_a_run(scenario, frames)).objects:
@@ -95,26 +109,30 @@ class Observations:
         rows = [(frame, values) for frame in frames for values in frame.candidates]
         frame_of = np.repeat(np.arange(len(frames)), [len(frame.candidates) for frame in frames])
         if are_tracked(frames) and model.objects:
-            lives = lives_in(model, frames, [values for _, values in rows])
+            lives = lives_in(model, frames, [values for _, values in rows], self.has_object_labels)
             # A label function is asked only about what was found, as it would be without tracking.
             drawn = (states for frame in frames for states in true_states(model, frame))
             states = [
                 own | _states(scenario, *row) if is_found and row[0].labels else own
                 for row, own, is_found in zip(rows, drawn, lives.found(frame_of), strict=True)
             ]
+            if self.has_object_labels:
+                named = (states_of_objects(it.object_labels, it.measurements, scenario) for it in self.clips)
+                states = list(map(operator.or_, states, itertools.chain(*named)))
         else:
             states = [_states(scenario, frame, values) for frame, values in rows]
         labelled = dict.fromkeys(name for row in states for name in row)
-        if not labelled:
-            raise InputError(_nothing_labelled(scenario, frames))
+        if not (labelled or may_be_unlabelled):
+            raise InputError(
+                "; ".join([_nothing_labelled(scenario, frames), *self.notes[: 3 * self.has_object_labels]])
+            )
         labels = [Cases.of_column(model.nodes[name], [row.get(name) for row in states]) for name in labelled]
         measured = [
             _measured(node, [row[1] for row in rows]) for node in model.nodes.values() if node.feature
         ]
         names = grouping_names(dict.fromkeys(name for frame in frames for name in frame.labels))
         columns = {name: [frame.labels.get(name, "") for frame in frames] for name in names}
-        read = [*model.nodes, *(how.name for how in scenario.labels.values() if isinstance(how, Column))]
-        columns_and_sources = {**identifiers(columns, read), **self._sources()}
+        columns_and_sources = {**identifiers(columns, label_names(scenario)), **self._sources()}
         data = Dataset(
             Cases.side_by_side(len(rows), measured).rekeyed(model.for_copies),
             Cases.side_by_side(len(rows), labels).rekeyed(model.for_copies),
@@ -149,6 +167,7 @@ def observe(
     *,
     stills: bool = False,
     features: Iterable[str] = (),
+    may_be_unlabelled: bool = False,
     cache: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -160,7 +179,7 @@ def observe(
     `labels` is a file, a list of rows, or a list of files, one per source. A folder is read as unrelated
     stills unless `fps` is given. `features` are measured besides the network's own. Several sources are
     shared among `workers` processes, or sent to a Dask `scheduler`. The other options are those of
-    `Scenario.measure`.
+    `Scenario.measure`. Frames that have no labels at all are an error, unless they `may_be_unlabelled`.
     """
     if not isinstance(scenario, Scenario):
         raise InputError(f"frames are measured by a lampi.Scenario, got {scenario!r:.60}")
@@ -179,7 +198,8 @@ def observe(
         )
     if len(files) > 1 and len(files) != len(clips):
         raise InputError(f"give one label file, or one per source: got {len(files)} for {len(clips)} sources")
-    if not files and (unlabelled := [path for path in paths if not has_truth(path, reading_in(options))]):
+    unlabelled = [path for path in paths if not (files or has_truth(path, reading_in(options)))]
+    if unlabelled and not may_be_unlabelled:
         raise InputError(f"{unlabelled[0]} has no labels of its own; give a label file with --labels")
 
     extra = [Node(f"also {feature}", ["any"], feature=feature) for feature in features]
@@ -191,7 +211,7 @@ def observe(
     notes += _troubles(clips)
     for at, file in enumerate(files):
         part = slice(None) if len(files) == 1 else slice(at, at + 1)
-        clips[part], unused = file.assign(clips[part])
+        clips[part], unused = file.assign(clips[part], may_be_unlabelled)
         notes += unused
     return Observations(scenario, tuple(clips), tuple(notes))
 

@@ -69,13 +69,13 @@ def evaluate(
 
     If the frames have true boxes and no `node` is named, it is the tracking of objects that is scored.
     """
-    if has_objects(data) and data.has_true_boxes and node is None:
+    if has_objects(data) and data.has_true_boxes and node is None and not data.has_object_labels:
         return _evaluate_tracking(scenario_of(network, data), data, folds, against, options)
     network, against = for_detectors(network, data), against and for_detectors(against, data)
     given, timing = model_of(network), timing_among(options)
     scored = given.split.nodes[node or given.split.subject]
     data = list(data) if against is not None and isinstance(data, Iterator) else data
-    found = dataset(network, data, **timing)
+    found, by_row = _scored_cases(dataset(network, data, **timing), data, scored.name)
     own = _Entrant.of(given, found, scored.name, folds, options)
     truth = found.truth.code(scored.name)[found.truest(scored.name)]
     frames, (beliefs, rows) = np.flatnonzero(truth >= 0), own.predict()
@@ -92,14 +92,14 @@ def evaluate(
         other = model_of(against)
         if other.split.nodes[scored.name].states != scored.states:
             raise InputError(f"the two networks must give {scored.name!r} the same states, in the same order")
-        theirs = dataset(network, data, other, **timing)
+        theirs, _ = _scored_cases(dataset(network, data, other, **timing), data, scored.name)
         attempt = _Entrant.of(other, theirs, scored.name, folds, options if folds else {}, own.folds)
         rivals[OTHER] = contest.scored(attempt.predict()[0])
 
     places = {}
-    if are_frames(data) and given.target and scored.name == given.split.subject:
+    if are_frames(data) and given.target and by_row is None and scored.name == given.split.subject:
         places = _location_errors(data, found, frames, rows[frames])
-    origins = Origins(given.split, data, found, scored.name, timing, own.folds)
+    origins = Origins(given.split, data, found, scored.name, timing, own.folds, by_row)
     in_truth = scores.belief_in_truth(beliefs, truth)
     misses = [
         Miss(scored.states[truth[at]], float(in_truth[at]), own.fold_of(at), *origins.of(at))
@@ -120,6 +120,13 @@ def evaluate(
         networks,
         Replay(is_scenario=are_frames(data)),
     )
+
+
+def _scored_cases(found: Dataset, data: Any, node: str) -> tuple[Dataset, Ints | None]:
+    """If the labels are about single objects, each object in each frame is a case, and has a row."""
+    if not (found.lives and node in found.lives.nodes and data.has_object_labels):
+        return found, None
+    return found.by_object(~found.lives.is_nobody), found.life_by_life(~found.lives.is_nobody)[0]
 
 
 def _evaluate_tracking(

@@ -1,6 +1,6 @@
 """Cases with their context: which columns are labels, which rows share a frame, and how frames follow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, TypedDict, cast
 
 import attrs
@@ -112,12 +112,16 @@ class Dataset:
 
     def by_object(self, kept: Mask) -> "Dataset":
         """Make each of these rows a frame, and each object's life a sequence."""
-        assert self.lives
-        order, elapsed = life_by_life(self.lives.life[kept], self.elapsed[self.frame[kept]])
-        rows = np.flatnonzero(kept)[order]
+        rows, elapsed = self.life_by_life(kept)
         group = None if self.group is None else self.group[self.frame[rows]]
         measured, labels = self.measured.rows(rows), self.truth.rows(rows)
         return Dataset(measured, labels, np.arange(len(rows)), elapsed, group, self.grouped_by)
+
+    def life_by_life(self, kept: Mask) -> tuple[Ints, Floats]:
+        """The row that each frame of `by_object` comes from, and the seconds since the one before."""
+        assert self.lives
+        order, elapsed = life_by_life(self.lives.life[kept], self.elapsed[self.frame[kept]])
+        return np.flatnonzero(kept)[order], elapsed
 
     def cases(self, model: Model, unlabelled: bool = False) -> Cases:
         """What tables are learned from: the measurements, overruled by the labels.
@@ -145,6 +149,14 @@ class Dataset:
 
     def evidence(self, model: Model, hide: Collection[str] = ()) -> Cases:
         return self.measured.columns(self.evidence_nodes(model, hide)).binned(model.nodes)
+
+    def label_of_each_frame(self, name: str) -> Ints:
+        return self.truth.code(name)[self.truest(name)]
+
+    def with_labels(self, codes: Mapping[str, Ints]) -> "Dataset":
+        """The same with other states, one per row, for nodes that already have labels."""
+        truth = attrs.evolve(self.truth, codes={**self.truth.codes, **codes})
+        return attrs.evolve(self, measured=truth) if self.labels is None else attrs.evolve(self, labels=truth)
 
     def truest(self, subject: str) -> Ints:
         """Pick one row per frame: the candidate whose label comes first among the subject's states."""

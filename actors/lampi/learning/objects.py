@@ -16,7 +16,8 @@ class Lives:
     """Those of the split network that stand for each object."""
     existence: str
     least_belief: float
-    has_true_boxes: bool
+    have_own_labels: bool
+    """Whether true boxes or rows of labels are about single objects."""
     life: Ints
     is_seen: Mask
     is_nobody: Mask

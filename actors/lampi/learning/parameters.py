@@ -12,6 +12,7 @@ from lampi.learning.densities import density, observed_sums, possible
 from lampi.learning.hidden import blocks, inferred_nodes
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
+from lampi.learning.standing import Standing
 from lampi.learning.transitions import LinkEvidence
 from lampi.model.model import Model
 from lampi.model.node import Node
@@ -46,6 +47,8 @@ class Fit:
     """EM's penalised log likelihood at each iteration, for each group of tables learned together."""
     links: Mapping[str, LinkEvidence] = attrs.field(factory=dict)
     """The nodes whose rates of change were learned, and from what."""
+    standings: Mapping[str, Standing] = attrs.field(factory=dict)
+    """The nodes that most frames have no label for."""
 
     def followed_by(self, later: "Fit") -> "Fit":
         """One report of this and of a `later` fit, which learned other nodes of the same network."""
@@ -58,6 +61,7 @@ class Fit:
             self.hidden + later.hidden,
             self.histories + later.histories,
             {**self.links, **later.links},
+            {**self.standings, **later.standings},
         )
 
     def unseen(self, name: str) -> list[str]:

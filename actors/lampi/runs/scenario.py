@@ -16,7 +16,7 @@ from lampi.model.values import as_names
 from lampi.network import Network, load
 from lampi.runs.header import refuse_other_settings
 from lampi.runs.identity import Identity, digest_of, identify
-from lampi.runs.labels import Column, Labeller, Row
+from lampi.runs.labels import Column, Labeller, Row, states_in
 from lampi.runs.measuring import Through, measurements
 from lampi.runs.objects import with_detectors, with_objects
 from lampi.runs.run import Run
@@ -288,14 +288,7 @@ class Scenario:
 
     def label(self, row: Row, values: Values) -> dict[str, str]:
         """The states that a row of labels gives to nodes, for the candidate with these values."""
-        states = {}
-        for name, node in self.model.nodes.items():
-            if name in self.labels or name in row:
-                how = self.labels.get(name, Column(name))
-                state = how.read(row, node) if isinstance(how, Column) else how(row, values)
-                if state is not None:
-                    states[name] = node.states[node.index(state)]
-        return states
+        return states_in(row, values, self.model.nodes, self.labels)
 
     def plugin_files(self, like: Any = None) -> list[Path]:
         """The plugins' code, data and models, for a source `like` this one."""

@@ -76,7 +76,8 @@ def refuse_contradiction(label: Label, rows: Sequence[Mapping[str, Any]], places
     ]
     for at in touched:
         said, is_about_it = cell_text(rows[at].get(label.column)), cell_text(rows[at].get(OBJECT))
-        if is_about_it in ("", cell_text(label.object)) and folded(said) not in ("", folded(label.state)):
+        differs = label.state and said and folded(said) != folded(label.state)
+        if differs and is_about_it in ("", cell_text(label.object)):
             raise InputError(
                 f"{places.describe(at)} already gives {label.column} {said!r}; change that row if it is wrong"
             )

@@ -40,9 +40,11 @@ class LabelWriter:
         if self.path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"cannot add to {self.path}: it is read-only")
 
-    def check(self, label: Label) -> None:
-        """Raise InputError if `append` would. Nothing is written."""
-        self._with(label)
+    def check(self, label: Label, among_others: bool = False) -> None:
+        """Raise InputError if `append` would, or if the row could not tell its source from others."""
+        _, after, _ = self._with(label)
+        if among_others and not Places(self._read(after, self._names), self._names).files:
+            raise InputError(f"cannot add to {self.path}: several sources need a column 'file' in it")
 
     def append(self, label: Label) -> None:
         before, after, row = self._with(label)
