@@ -16,8 +16,8 @@ def labelled(scenario, source, labels):
 
 
 @pytest.mark.parametrize("kind", ["arrays", "folder", "video"])
-@pytest.mark.parametrize("columns", [{}, {"Lamp": lampi.Column("seen", {"bright": "on", "dark": "off"})}])
-def test_learning_reads_a_correction_with_the_source_or_the_trace(tmp_path, kind, columns):
+def test_learning_reads_a_correction_with_the_source_or_the_trace(tmp_path, kind):
+    columns = {"Lamp": lampi.Column("seen", {"bright": "on", "dark": "off"})}
     scenario = lampi.Scenario(LAMP.network, plugins=LAMP.plugins, labels=columns)
     source = images = [getattr(it, "image", it) for it in pictures()]
     if kind == "folder":
@@ -32,7 +32,7 @@ def test_learning_reads_a_correction_with_the_source_or_the_trace(tmp_path, kind
         video.release()
     scenario.run(source, trace=tmp_path / "t.db").finish()
     with lampi.open_trace(tmp_path / "t.db") as trace:
-        corrections = Corrections(trace, scenario=scenario)
+        corrections = Corrections(trace)
         for frame, state in (1, "off"), (1, "off"), (3, "on"), (5, "on"):
             corrections.add(trace[frame], "Lamp", state)
         corrections.undo()
@@ -53,17 +53,6 @@ def test_the_right_one_of_several_states_is_typed(tmp_path):
     with lampi.open_trace(record_evidence(tmp_path / "t.db", network, [{}, {}])) as trace:
         drive(Inspector(trace), script)
     assert (tmp_path / "t.labels.csv").read_text() == "start_frame,end_frame,Sky\n0,0,quite wet\n1,1,1\n"
-
-
-def test_a_column_that_labels_two_nodes_keeps_to_the_other_ones_belief(lamp, tmp_path):
-    columns = {
-        "Lamp": lampi.Column("seen", {"night": "off", "day": "off", "lamp": "on"}),
-        "Light": lampi.Column("seen", {"night": "no", "day": "yes", "lamp": "yes"}),
-    }
-    corrections = Corrections(lamp, tmp_path / "l.csv", scenario=lampi.Scenario(LAMP.network, labels=columns))
-    for pick in max, min:
-        corrections.add(pick(lamp, key=lambda it: it.beliefs["Light"]["yes"]), "Lamp", "off")
-    assert [label.state for label in corrections.added] == ["day", "night"]
 
 
 def test_a_contradiction_is_refused(lamp, tmp_path):

@@ -1,7 +1,9 @@
 import csv
 
+import lampi
 from lampi.inspector.app import Inspector
 from lampi.inspector.corrections import Corrections
+from objects import yard
 from piloting import drive, screen
 
 
@@ -27,3 +29,12 @@ def test_picking_objects_and_labelling_one(trace, tmp_path):
     [row] = csv.DictReader(labels.read_text().splitlines())
     assert (row["start_frame"], row["Present"], row["object"]) == ("10", "no", "2")
     assert row["object_box"] == "0.7500 0.1000 0.8500 0.3000"
+
+
+def test_learning_gives_each_correction_to_its_own_object(trace, tmp_path):
+    corrections = Corrections(trace, tmp_path / "labels.csv")
+    for who, state in (1, "no"), (2, "yes"):
+        corrections.add(trace.object(who)[20], "High", state)
+    frames = lampi.observe(yard.scenario(), trace.path, corrections.path, cache=False)
+    labels = frames.dataset(yard.scenario()).labels
+    assert labels.code("High")[labels.informed("High")].tolist() == [1, 0]

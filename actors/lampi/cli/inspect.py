@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Option
 
-from lampi.cli.options import open_scenario
 from lampi.cli.trace import FullSize, NodeName, ObjectId, TraceFile, full_size
 from lampi.errors import InputError
 from lampi.files import printable
@@ -24,9 +23,6 @@ def inspect(
     labels: Annotated[
         Path | None, Option(help="Where the key w adds labels. Default: NAME.labels.csv beside the trace.")
     ] = None,
-    scenario: Annotated[
-        str | None, Option(help="The scenario that knows what the labels' columns mean.")
-    ] = None,
 ) -> None:
     """Explore a trace: scrub through the frames, step through the messages, ask why and what if."""
     from lampi.inspector.app import Inspector
@@ -37,7 +33,7 @@ def inspect(
     with open_trace(path) as trace:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise InputError("the inspector needs a terminal; `lampi trace show` prints to a pipe")
-        corrections = Corrections(trace, labels, source, open_scenario(scenario) if scenario else None)
+        corrections = Corrections(trace, labels, source)
         opened = trace if object_id is None else trace.object(object_id)
         inspector = Inspector(opened, frame, node, full_size(source, trace), follow, corrections)
         inspector.run()
