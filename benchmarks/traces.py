@@ -1,7 +1,7 @@
 """Traces: what recording costs, and how quickly a 100,000-frame trace answers.
 
 python benchmarks/traces.py            about a minute, and 1 GB of scratch space
-python benchmarks/traces.py report     the reports of two runs of an hour; about five minutes, and 1 GB
+python benchmarks/traces.py report     the reports of two runs of an hour; about ten minutes, and 1 GB
 """
 
 import itertools

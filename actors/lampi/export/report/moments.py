@@ -61,7 +61,11 @@ def explained(trace: TraceReader, moment: Moment, node: str | None) -> dict[str,
     result = _own(_view(trace, moment.object)[moment.frame])
     events = tuple(attrs.evolve(it, detail=private(it.detail)) for it in result.events)
     result = attrs.evolve(result, events=events)
-    claims = {trace.layout.resolve(node): None} if node else _claims(trace.layout, result)
+    claims = _claims(trace.layout, result)
+    if node and (
+        trace.object_id is not None or (moment.object is not None) == (node in trace.layout.of_each)
+    ):
+        claims = {node: None}  # among many objects, only where it is the scene's or this object's own
     return {
         "frame": moment.frame,
         "object": moment.object,

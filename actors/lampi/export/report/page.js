@@ -124,7 +124,7 @@ document.onkeydown = ({ key, target, altKey }) => {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (direction && !altKey && target !== byId("kind")) step(direction);
 };
-window.onresize = drawTicks;
+window.onresize = () => setZoom(zoom);
 
 drawTimeline();
 const opening = events.find((event) => event.isExplained);

@@ -50,7 +50,7 @@ def report_page(
     }
     network = svg(trace.model.split) if len(trace.layout.nodes) <= MOST_DRAWN else ""
     wanted = _by_priority(selection, chosen, starts, watched)
-    data |= _details(selection, wanted, node, pictures, MOST_BYTES - _size(data) - _size(network))
+    data |= _details(selection, wanted, node and watched, pictures, MOST_BYTES - _size(data) - _size(network))
     data["notes"] = list(_omissions(selection, data, len(events), starts))
     return _page(data, network, mark)
 
