@@ -115,6 +115,8 @@ class LabelFile:
                     self._add(at, labels, frame)
             frames.append(attrs.evolve(frame, labels=labels))
         of_objects = tuple(ObjectLabel.of(at, self._rows[at], numbers) for at, numbers in covered.items())
+        if of_objects and not clip.options.get("truth_file"):  # they stand in for the source's own true boxes
+            frames = [attrs.evolve(frame, truth=None) for frame in frames]
         return attrs.evolve(clip, measurements=frames, object_labels=of_objects)
 
     def _add(self, at: int, labels: dict[str, str], frame: Measurement) -> None:

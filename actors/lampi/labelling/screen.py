@@ -45,7 +45,7 @@ class LabellingScreen(App[None]):
     def __init__(self, session: Labelling, count: int | None = None) -> None:
         super().__init__()
         self._session, self._count, self._keys = session, count, keys_for(session.node.states)
-        self._is_zoomed, self._said = True, text()
+        self._is_zoomed, self._said = session.questions[session.position].box is not None, text()
         self._start_afresh()
 
     def compose(self) -> ComposeResult:
@@ -108,7 +108,8 @@ class LabellingScreen(App[None]):
         self.query_one("#asked", Static).update(asked)
         self.query_one(PicturePane).show(self._picture())
         more = {"s": "skip", "u": "undo", "←→↑↓": "look", "space": "span"}
-        more |= {"l": "life", "z": "zoom"} if viewed.box else {}
+        more |= {"l": "life"} if viewed.box else {}
+        more |= {"z": "zoom"} if session.questions.regions(self._viewed) else {}
         keys = (
             text((key, "bold cyan"), f" {does}")
             for key, does in {**self._keys, **more, "q": "finish"}.items()
@@ -125,9 +126,9 @@ class LabellingScreen(App[None]):
             pixels = questions.picture(at)
         except InputError as error:
             return text((str(error), TROUBLE))
-        return Picture(
-            pixels, questions.regions(at), key_lines=1, focus=questions[at].box if self._is_zoomed else None
-        )
+        regions = questions.regions(at)
+        focus = next(iter(regions.values()), None) if self._is_zoomed else None
+        return Picture(pixels, regions, key_lines=1, focus=focus)
 
 
 def _frames(first: int, last: int) -> str:

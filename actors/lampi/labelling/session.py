@@ -20,7 +20,7 @@ from lampi.model.graph import trees
 from lampi.model.model import Model
 from lampi.runs.labels import Column
 from lampi.runs.scenario import Scenario
-from lampi.sources.opening import footage_of
+from lampi.sources.opening import footage_of, is_trace_source
 from lampi.tables.cases import Ints
 from lampi.tables.cells import matching
 from lampi.tables.label_writer import Label, LabelWriter, has_rows
@@ -155,7 +155,7 @@ class Labelling:
 
     def _row(self, state: str, covered: Ints) -> Label:
         asked, first, last = (self.questions[at] for at in (self.position, covered[0], covered[-1]))
-        source = footage_of(asked.source, None).path if asked.source else None
+        source = footage_of(asked.source, None).path if is_trace_source(asked.source) else asked.source
         is_picture = source and len(covered) == 1 and not self.questions.clip(self.position).timed
         return Label(
             str(source or ""),

@@ -28,22 +28,25 @@ class Standing:
     @property
     def too_few(self) -> str:
         """Why the labels do not suffice yet. It is empty if nothing shows that."""
+        lack, remedy = self._lack(), "" if self.uses_unlabelled else "; --unlabelled makes fewer go further"
+        return lack and f"the labels of {self.node} are too few to rely on: {lack}{remedy}"
+
+    def _lack(self) -> str:
         fewest = _FEWEST_TO_COUNT if self.doubt is None else _FEWEST_TO_GUESS_FROM
         if scarce := [f"{state} has {count}" for state, count in self.by_state.items() if count < fewest]:
-            reason = f"each state needs {fewest}, but {listed(scarce)}"
-        elif self.labelled < 2 * fewest:
-            reason = f"there are only {self.labelled}"
-        elif self.doubt is not None and self.doubt > _MOST_DOUBT:
-            reason = f"they leave {self.doubt:.0%} of the frames in doubt"
-        else:
-            return ""
-        remedy = "" if self.uses_unlabelled else "; --unlabelled makes fewer go further"
-        return f"the labels of {self.node} are too few to rely on: {reason}{remedy}"
+            return f"each state needs {fewest}, but {listed(scarce)}"
+        if self.labelled < 2 * fewest:
+            return f"there are only {self.labelled}"
+        if self.doubt is not None and self.doubt > _MOST_DOUBT:
+            return f"they leave {self.doubt:.0%} of the cases in doubt"
+        return ""
 
     @property
     def verdict(self) -> str:
-        return f"T{self.too_few[1:]}." if self.too_few else "More labels would change few of the guesses."
+        if lack := self._lack():
+            return f"The labels are too few: {lack}."
+        return "More labels would change few of the guesses."
 
     def __str__(self) -> str:
-        guessed = "" if self.doubt is None else f" The rest are guessed, with {self.doubt:.1%} in doubt."
-        return f"{self.node} is labelled in {self.labelled:,} of {self.frames:,} cases.{guessed}"
+        guessed = "" if self.doubt is None else f"; guessing leaves {self.doubt:.1%} in doubt"
+        return f"{self.node} is labelled in {self.labelled:,} of {self.frames:,} cases{guessed}."
