@@ -66,13 +66,17 @@ def questions(net: lampi.Network, count: int) -> Iterator[list[str]]:
             pyAgrum=lambda some=some: by_agrum(agrum, seen, *some).argmax(),
             pgmpy=lambda some=some: VariableElimination(pgm).map_query(some, seen, show_progress=False),
         )
-    for evidence in ({}, seen):
-        yield compared(
-            f"{count:,} samples as a data frame, given {len(evidence)} findings",
-            lambda evidence=evidence: net.sample(count, evidence=evidence).to_pandas(),
-            pyAgrum=lambda evidence=evidence: drawn_by_agrum(evidence),
-            pgmpy=lambda evidence=evidence: pgm.simulate(count, evidence=evidence, show_progress=False),
-        )
+    yield compared(
+        f"{count:,} samples as a data frame",
+        lambda: net.sample(count).to_pandas(),
+        pyAgrum=lambda: drawn_by_agrum({}),
+        pgmpy=lambda: pgm.simulate(count, show_progress=False),
+    )
+    yield compared(  # pgmpy is over ten times slower than pyAgrum, and takes minutes on large networks
+        "the same, given two findings",
+        lambda: net.sample(count, evidence=seen).to_pandas(),
+        pyAgrum=lambda: drawn_by_agrum(seen),
+    )
     root, given = inner[0], [name for name in inner[1:] if name != cause][-2:]
     yield compared(
         "d-separation",
@@ -138,6 +142,22 @@ def learning(net: lampi.Network, count: int) -> Iterator[list[str]]:
             pyAgrum=lambda given=given: by_agrum(given is not None),
             pgmpy=lambda given=given: DiscreteBayesianNetwork(net.links).fit(frame, sample_weight=given),
         )
+    subject = next(name for name, node in net.nodes.items() if len(node.states) == 2)
+    few, agrum = frame.drop(columns=subject)[: count // 10], twin(net)
+
+    def beliefs_by_agrum() -> pandas.DataFrame:
+        engine, rows = pyagrum.LazyPropagation(agrum), []
+        engine.addTarget(subject)
+        for case in few.to_dict("records"):
+            engine.updateEvidence(case)
+            rows.append(engine.posterior(subject).tolist())
+        return pandas.DataFrame(rows)
+
+    yield compared(
+        f"beliefs for {len(few):,} cases, as a data frame",
+        lambda: net.query_batch(few, subject).to_pandas(),
+        pyAgrum=beliefs_by_agrum,
+    )
     features, label = "is " + frame.iloc[:, 1:], "is " + frame.iloc[:, 0]  # pyAgrum would take TRUE for True
     yield compared(
         "a tree-augmented classifier of text columns, fit and predict",
@@ -154,7 +174,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     pyagrum.setNumberOfThreads(1)
-    for argument in sys.argv[1:] or ["asia:100", "alarm:2000", "andes:20000"]:
+    for argument in sys.argv[1:] or ["asia:100", "alarm:2000", "hepar2:20000"]:
         name, _, cases = argument.partition(":")
         network = lampi.load(public_networks()[name])
         rows = (row for part in (questions, learning) for row in part(network, int(cases)))

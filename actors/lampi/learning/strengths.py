@@ -1,4 +1,4 @@
-"""How sure each link is, by the bootstrap (Friedman, Goldszmidt and Wyner 1999)."""
+"""How sure each link is, by the bootstrap."""
 
 import collections
 import numbers
