@@ -8,6 +8,7 @@ import numpy as np
 
 from lampi.inference.batches import Batch
 from lampi.inference.factors import flatten
+from lampi.inference.gaps import listed_counts
 from lampi.inference.memo import per_model
 from lampi.inference.queries import Queries
 from lampi.model.model import Model
@@ -26,7 +27,12 @@ def expected_counts(
     """
     queries = _queries(model)
     factors = queries.factors if tables is None else attrs.evolve(queries.factors, values=flatten(tables))
-    counts, log_likelihood = np.zeros(len(factors.values)), 0.0
+    times = np.ones(cases.count) if weights is None else weights
+    counts, scores = listed_counts(factors, cases, times[None])
+    possible, left = np.isfinite(scores), np.isnan(scores)
+    log_likelihood = float(scores[possible] @ times[possible])
+    if not left.all():
+        cases, weights = cases.rows(left), times[left]
     for rows, answers in Batch(
         queries, factors, cases, "families", np.arange(len(factors.names)), summed=True
     ).pieces():

@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 
 from lampi.inference.expectation import expected_counts
+from lampi.inference.factors import Factors
+from lampi.inference.gaps import can_list, listed_counts
 from lampi.learning.densities import Histogram, observed_sums, possible
 from lampi.learning.options import LearningOptions
 from lampi.learning.progress import tracked
@@ -132,16 +134,19 @@ class Block:
     def _expected_sums(self, tables: Arrays) -> Arrays:
         """Sum the statistics under the posterior, in one more E step.
 
-        Each family gets a uniform child, which changes no belief. With a case's statistics as that child's
-        likelihood, its expected counts are the sums wanted.
+        Where a case's gaps cannot be listed, each family gets a uniform child, which changes no belief. With
+        the case's statistics as that child's likelihood, its expected counts are the sums wanted.
         """
         nodes = [node.replace(table=tables[name]) for name, node in self.model.nodes.items()]
+        factors = Factors.of(Model(nodes))
         for name, way in self.ways.items():
             nodes.append(Node(f"\0{name}", range(way.size + 1), (*self.model.nodes[name].parents, name)))
         model = Model(nodes)
         sums = {name: np.zeros((*self.known[name].shape, way.size)) for name, way in self.ways.items()}
         for first in range(0, self.cases.count, _CASES_AT_ONCE):
-            part = self.cases.rows(slice(first, first + _CASES_AT_ONCE))
+            part = self._add_listed(factors, self.cases.rows(slice(first, first + _CASES_AT_ONCE)), sums)
+            if not part.count:
+                continue
             likelihoods, scales = dict(part.likelihoods), {}
             for name, statistics in self._statistics(part).items():
                 lowest = statistics.min(axis=0, initial=0)
@@ -152,6 +157,20 @@ class Block:
             for (name, (lowest, total)), tally in zip(scales.items(), counts[len(tables) :], strict=True):
                 sums[name] += tally[..., :-1] * total + tally.sum(axis=-1, keepdims=True) * lowest
         return sums
+
+    def _add_listed(self, factors: Factors, cases: Cases, sums: Arrays) -> Cases:
+        """Add the statistics of the cases whose gaps can be listed, and return the other cases."""
+        if not can_list(factors, cases):
+            return cases
+        statistics, starts = self._statistics(cases), factors.offsets.tolist()
+        for kind in range(max(way.size for way in self.ways.values())):
+            having = {factors.number[name]: name for name, way in self.ways.items() if kind < way.size}
+            weights = np.zeros((len(factors.names), cases.count))
+            weights[list(having)] = [statistics[name][:, kind] for name in having.values()]
+            counts, scores = listed_counts(factors, cases, weights)
+            for at, name in having.items():
+                sums[name][..., kind] += counts[starts[at] : starts[at + 1]].reshape(self.known[name].shape)
+        return cases.rows(np.isnan(scores))
 
     def _case_by_case(self, tables: Arrays, most_probable: bool) -> Arrays:
         """Algorithm 2: propagate a case, then count its most probable states, or fractions of each."""
