@@ -35,19 +35,16 @@ class Zone:
         self.reset()
 
     def reset(self) -> None:
-        self._stays: dict[int, tuple[float, float]] = {}  # by id, when it came in, and when it left or NaN
+        self._stays: dict[int, tuple[float, float]] = {}  # by id, when it came in, and when it left, if ever
 
     def __call__(self, objects: lampi.Objects) -> InZone:
         inside, now = _inside(_anchors(objects, self.anchor), self.polygon), objects.time
-        before, seconds = self._stays, np.zeros(len(objects))
-        ids = objects.ids[inside].tolist()
-        self._stays = {
-            id: (came, now if left != left else left)
-            for id, (came, left) in before.items()
-            if not now - left > self.grace
+        stays = {
+            id: (came, min(left, now)) for id, (came, left) in self._stays.items() if now - left <= self.grace
         }
-        entries = [self._stays[id][0] if id in self._stays else now for id in ids]
-        self._stays |= {id: (came, np.nan) for id, came in zip(ids, entries, strict=True)}
+        ids, seconds = objects.ids[inside].tolist(), np.zeros(len(objects))
+        entries = [stays[id][0] if id in stays else now for id in ids]
+        self._stays = stays | {id: (came, math.inf) for id, came in zip(ids, entries, strict=True)}
         seconds[inside] = [now - came for came in entries]
         return InZone(inside, seconds)
 
