@@ -73,7 +73,7 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Explain a belief, a change in it or an event, down to the measured values."""
-    from lampi.views.objects import speaker, speaker_note
+    from lampi.views.objects import speaker_note
     from lampi.views.why import WhyView
 
     with _open(path, object_id) as opened:
@@ -87,13 +87,12 @@ def why(
         else:
             answer = opened.why(frame, node, state, against, depth=depth)
         hint, result = "--bars adds the weight of each message.", opened[answer.frame]
-        who = speaker(opened.layout, result, answer.node)
         if as_json:
-            _print(answer.as_record() | ({"object": who} if result.crowd else {}), as_json)
+            _print(answer.as_record(), as_json)
         else:
             notes = speaker_note(opened.layout, result, answer.node, "--object names another")
             picture = _picture(opened, answer.frame, answer.node)
-            _print(WhyView(answer, picture, bars=bars, hint=hint, object_id=who, notes=notes))
+            _print(WhyView(answer, picture, bars=bars, hint=hint, notes=notes))
 
 
 @trace.command("what-if")

@@ -14,7 +14,8 @@ from lampi.explain.provenance import regions_in
 from lampi.explain.reason import Reason, summed_up
 from lampi.explain.reasons import Reasons
 from lampi.explain.weights import Breakdown
-from lampi.model.model import TARGET, Model
+from lampi.model.model import TARGET
+from lampi.results.lanes import speaker
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import decision
@@ -41,6 +42,8 @@ class Why(Breakdown):
     frame: int
     time: float
     source: str
+    object: int | None
+    """The tracked object that the belief is about, if any."""
     since: str | None
     """What the frame is compared with. Every log-odds is then a difference."""
     sentences: tuple[str, ...]
@@ -85,7 +88,7 @@ def why_believed(
             "A measurement that was also made a moment ago is only partly new, so it counts for less."
         )
     reasons = Reasons(layout, trace, result, node.name, states).of_belief()
-    return _told(layout.model, result, breakdown, None, states, reasons, [sentence(opening), *notes])
+    return _told(layout, result, breakdown, None, states, reasons, [sentence(opening), *notes])
 
 
 def why_changed(
@@ -110,7 +113,7 @@ def why_changed(
         Reasons(it.layout, it, at, node.name, states) for it, at in zip(traces, results, strict=True)
     )
     return _told(
-        traces[1].model, results[1], change, names[0], states, now.of_change(then, names[0]), sentences
+        traces[1].layout, results[1], change, names[0], states, now.of_change(then, names[0]), sentences
     )
 
 
@@ -119,7 +122,7 @@ def _ranked(breakdown: Breakdown) -> list[str]:
 
 
 def _told(
-    model: Model,
+    layout: BeliefLayout,
     result: Result,
     breakdown: Breakdown,
     since: str | None,
@@ -128,7 +131,7 @@ def _told(
     sentences: Sequence[str],
 ) -> Why:
     """The main reasons go after the first of the `sentences`."""
-    node, (leading, rival) = model.split.nodes[breakdown.node], states
+    model, node, (leading, rival) = layout.model, layout.nodes[breakdown.node], states
     tell = functools.partial(Reason.told, node=node, leading=leading, rival=rival)
     kept = (it for it in reasons if it.kind == "finding" or abs(it.log_odds) > _ROUNDING)
     reasons = sorted(map(tell, kept), key=lambda it: -abs(it.log_odds))
@@ -142,6 +145,7 @@ def _told(
         frame=result.frame,
         time=result.time,
         source=result.source,
+        object=speaker(layout, result, node.name),
         since=since,
         sentences=(
             sentences[0],

@@ -14,16 +14,15 @@ from lampi.export.annotate import (
     foot,
     plain_ground,
     scene_regions,
-    scene_rule,
 )
 from lampi.export.selection import Pictures
 from lampi.files import printable
 from lampi.model.model import Model
-from lampi.model.rules import NO_RULE
 from lampi.results.result import Result
-from lampi.results.wording import chance, counted, decision
+from lampi.results.wording import chance
 from lampi.store.reader import TraceReader
 from lampi.store.thumbnail import Thumbnail
+from lampi.views.objects import verdict
 
 _LEAST_WIDTH, _LEAST_WIDTH_WITH_OBJECTS = 480, 768
 _PATH_SECONDS = 2.0
@@ -70,11 +69,8 @@ def _annotated(
     drawn = draw_regions(np.asarray(fitted), scene_regions(model, result), picture.view)
     objects = believed_objects(result)
     draw_objects(drawn, objects, picture.view, paths)
-    said, beliefs = decision(result.interpretation, result.advice), result.beliefs
-    if result.crowd and result.object is None:  # the other fields are about just one of the objects
-        said = counted(len(objects), "object")
-        if (rule := scene_rule(model, result)) is not NO_RULE:
-            said += f"; {decision(rule.interpretation, rule.advice)}"
+    said, beliefs = verdict(result), result.beliefs
+    if result.crowd and result.object is None:  # the others are about just one of the objects
         beliefs = {node: it for node, it in beliefs.items() if node not in model.each_object}
     line = 2 * max(size[0] // 56, 10)  # even, as video encoders need
     bars = list(beliefs.items())[:_MOST_BARS]

@@ -12,9 +12,9 @@ from lampi.inspector.position import Position
 from lampi.inspector.scene import scene_picture
 from lampi.model.model import TARGET
 from lampi.model.objects import WHERE
+from lampi.results.lanes import speaker
 from lampi.sensing.region import Region
 from lampi.store.thumbnail import Thumbnail
-from lampi.views.objects import speaker
 from lampi.views.picture import Picture
 from lampi.views.text import TROUBLE, text
 from lampi.views.whatif import outcome_view

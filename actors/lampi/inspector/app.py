@@ -19,11 +19,12 @@ from lampi.inspector.keys import ACTIONS, key_help, key_line
 from lampi.inspector.panes import NetworkPane, TimelinePane
 from lampi.inspector.pixels import PicturePane
 from lampi.inspector.position import Position
+from lampi.results.lanes import speaker
 from lampi.store.thumbnail import Thumbnail
 from lampi.trace import Trace
 from lampi.views.messages import message_route, message_values
 from lampi.views.network import NetworkView
-from lampi.views.objects import result_heading, speaker
+from lampi.views.objects import result_heading
 from lampi.views.text import TROUBLE, text
 from lampi.views.timeline import Timeline
 

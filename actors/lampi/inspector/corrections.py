@@ -5,10 +5,10 @@ from pathlib import Path, PurePath
 
 from lampi.errors import InputError
 from lampi.model.objects import WHERE
+from lampi.results.lanes import speaker
 from lampi.results.result import Result
 from lampi.tables.label_writer import Label, LabelWriter
 from lampi.trace import Trace
-from lampi.views.objects import speaker
 
 
 class Corrections:

@@ -6,10 +6,10 @@ import attrs
 
 from lampi.export.annotate import believed_objects, foot, object_colour, plain_ground, scene_regions
 from lampi.model.model import Model
+from lampi.results.lanes import speaker
 from lampi.results.result import Result
 from lampi.store.reader import TraceReader
 from lampi.store.thumbnail import Thumbnail
-from lampi.views.objects import speaker
 from lampi.views.picture import Picture
 
 _POINTS_IN_PATH = 100

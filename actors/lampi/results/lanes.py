@@ -7,9 +7,11 @@ import attrs
 
 from lampi.model.bins import Bins
 from lampi.model.model import TARGET, Model
+from lampi.model.objects import NOBODY
 from lampi.model.rules import Values
 from lampi.results.advice import believing, said_by
 from lampi.results.crowd import Crowd
+from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.sensing.event import Event
 
@@ -49,6 +51,14 @@ def of_object(result: Result, object_id: int) -> Result | None:
         changes=tuple(change for change in result.changes if change.object == object_id),
         standing=standing,
     )
+
+
+def speaker(layout: BeliefLayout, result: Result, node: str | None = None) -> int | None:
+    """The object that the result's belief in this node is about. None if it is the scene, or nobody."""
+    if result.crowd is None or layout.resolve(node) not in layout.of_each:
+        return None
+    who = result.crowd.best_id if result.object is None else result.object
+    return None if who == NOBODY else who
 
 
 def beyond_bins(model: Model, values: Values, outside: Container[str]) -> Iterator[Event]:

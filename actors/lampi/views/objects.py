@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from lampi.explain.object_episodes import episodes_of
-from lampi.model.objects import NOBODY
 from lampi.results.crowd import BELIEVED
 from lampi.results.events import Change
+from lampi.results.lanes import speaker
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import chance, counted, decision, spoken
@@ -21,14 +21,6 @@ from lampi.views.text import heading, text
 
 _MOST_ROWS = 20
 _MOST_FRAMES_READ, _MOST_BOXES_READ = 3000, 50_000  # for the events, which have no index
-
-
-def speaker(layout: BeliefLayout, result: Result, node: str | None = None) -> int | None:
-    """The object that the result's belief in this node is about. None if it is the scene, or nobody."""
-    if result.crowd is None or layout.resolve(node) not in layout.of_each:
-        return None
-    who = result.crowd.best_id if result.object is None else result.object
-    return None if who == NOBODY else who
 
 
 def speaker_note(layout: BeliefLayout, result: Result, node: str | None, how_to_pick: str) -> list[Text]:

@@ -10,12 +10,13 @@ from rich.table import Table
 from lampi.explain.object_episodes import episodes_of
 from lampi.explain.provenance import provenance_of
 from lampi.explain.why import event_sentences
+from lampi.results.lanes import speaker
 from lampi.results.result import Result
 from lampi.results.wording import counted, decision, spoken
 from lampi.store.reader import TraceReader
 from lampi.views.beliefs import BeliefBars, belief_bar
 from lampi.views.network import NetworkView
-from lampi.views.objects import frame_objects, result_heading, run_events, run_objects, speaker, speaker_note
+from lampi.views.objects import frame_objects, result_heading, run_events, run_objects, speaker_note
 from lampi.views.picture import Picture
 from lampi.views.text import TROUBLE, text
 from lampi.views.timeline import Timeline

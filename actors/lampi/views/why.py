@@ -26,7 +26,6 @@ class WhyView:
     bars: bool = False
     hint: str = ""
     """How to ask for the bars."""
-    object_id: int | None = None
     notes: Sequence[Text] = ()
     """They go beneath the heading."""
 
@@ -34,7 +33,7 @@ class WhyView:
         why, colours = self.why, region_colours(self.why.regions)
         if self.headed:
             said = decision(why.interpretation, why.advice)
-            yield heading(why.frame, why.time, why.source, said, self.object_id)
+            yield heading(why.frame, why.time, why.source, said, why.object)
         yield from self.notes
         yield from [""] * self.headed
         places = [
