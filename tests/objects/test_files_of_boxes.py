@@ -67,7 +67,7 @@ def test_a_file_of_boxes_is_an_input_and_part_of_the_run(streets, lampi_command)
     assert "differs" in lampi_command(*run, "--trace", "t.db", "--resume")[2]
 
 
-def test_resuming_follows_the_recorded_boxes_and_does_not_detect_again(tmp_path, monkeypatch):
+def test_resuming_follows_the_recorded_boxes_and_does_not_detect_again(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Desk(tmp_path).video("clip.avi", list(range(0, 200, 5)))
     Path("spots.py").write_text(
@@ -84,14 +84,14 @@ settings = {"zone": {"polygon": [(0, 0), (1, 1), (0, 1)]}}
 scenario = lampi.Scenario(lampi.scenario("tracking").network, [spots], rules=[rule], settings=settings)
 """
     )
-    scenario, looked = lampi.scenario("spots.py"), []
-    monkeypatch.setattr("builtins.print", lambda *said, **_: looked.append(said[-1]))
+    scenario = lampi.scenario("spots.py")
     whole = [result.as_record() for result in scenario.run("clip.avi")]
     for result in scenario.run("clip.avi", trace="t.db"):
         if result.frame == 25:
             break
-    looked.clear()
+    capsys.readouterr()
     assert [it.as_record() for it in scenario.run("clip.avi", trace="t.db", resume=True)] == whole[26:]
+    looked = [int(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
     assert min(looked) > 15 and whole[-1]["objects"][0]["interpretation"] == "in"
 
 
@@ -102,7 +102,7 @@ def test_the_tutorial_finds_who_lingers(shared, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     real = lampi.Scenario.run
     monkeypatch.setattr(
-        lampi.Scenario, "run", lambda *given, **more: real(*given, **more, start=0, end=60, stride=2)
+        lampi.Scenario, "run", lambda *given, **more: real(*given, **more, start=500, end=545, stride=2)
     )
     inputs = shared / "tracking/video/pets09.avi", shared / "models/yolox_nano.onnx"
     monkeypatch.setattr(sys, "argv", ["lingering.py", *map(str, inputs)])
