@@ -27,7 +27,7 @@ TIE = 1e-3
 
 _LINK_COST = 4.0  # the logarithm of the prior odds against a link
 _CASES_PER_CALL = 5000  # this many are counted in the time that a call from Python takes
-_WORK_PER_THREAD = 1_000_000
+_WORK_PER_THREAD = 8_000_000
 _COPIES = 4  # successive cases go to different copies of a small tally, so that none waits for the last one
 
 

@@ -34,6 +34,7 @@ class Search:
         self._random = random.Random(seed)
         self._offers: dict[tuple[int, int], list[tuple[float, int, int]]] = {}
         self._pruned = functools.cache(self._prune)
+        self._turned = functools.cache(self._turn)
         self._known: dict[tuple[int, int], float] = {}
         self._parents: Graph = []
 
@@ -124,7 +125,9 @@ class Search:
         for place in range(at - 1, -1, -1) if up else range(at + 1, len(order)):
             parent, child = (order[place], node) if up else (node, order[place])
             if parents[child] >> parent & 1:
-                gain = self._turn(parents, parent, child)
+                gain, parents[parent], parents[child] = self._turned(
+                    parent, child, parents[parent], parents[child]
+                )
                 total += gain
                 if total > best + TIE or (abs(total - best) < 1e-6 and self._random.random() < _TIES_TAKEN):
                     best, best_place, self._parents = total, place, parents.copy()
@@ -134,17 +137,18 @@ class Search:
         order.insert(best_place, order.pop(at))
         return best
 
-    def _turn(self, parents: Graph, parent: int, child: int) -> float:
-        """Reverse a link, and return the gain."""
+    def _turn(self, parent: int, child: int, theirs: int, own: int) -> tuple[float, int, int]:
+        """Reverse a link whose ends have these parents. Return the gain, and the new parents of each end."""
+        gain, after = 0.0, []
         if self._required[child] >> parent & 1:
-            return HOPELESS
-        either, known, gain = parents[parent] | parents[child], self._known, 0.0
-        for node in (parent, child):
-            before, allowed = parents[node], self._allowed[node] & ~(1 << parent)
-            shared = self._pruned(node, (either | 1 << child) & allowed)
-            plain = self._pruned(node, (before | 1 << child) & allowed)  # the shared table may be too sparse
-            score, parents[node] = max((known[node, shared], shared), (known[node, plain], plain))
+            return HOPELESS, theirs, own
+        for node, before in ((parent, theirs), (child, own)):
+            allowed = self._allowed[node] & ~(1 << parent)
+            pools = theirs | own, before  # the table for the first may be too sparse to judge by
+            choices = [self._pruned(node, (pool | 1 << child) & allowed) for pool in pools]
+            score, best = max((self._known[node, parents], parents) for parents in choices)
             if score == HOPELESS:
-                return HOPELESS
-            gain += score - known[node, before]
-        return gain
+                return HOPELESS, theirs, own
+            gain += score - self._known[node, before]
+            after.append(best)
+        return gain, after[0], after[1]
