@@ -46,9 +46,12 @@ def measured(folder, model, zone):
                 waits.append(time.process_time() - began)
             return session.learn()
 
-    def at_random(seed):
+    def at_random(seed, unlabelled=True):
         chosen = np.random.default_rng(seed).choice(frames, ANSWERS, replace=False)
-        return lampi.learn(scenario, labelled(chosen), unlabelled=True, seed=seed)
+        return lampi.learn(scenario, labelled(chosen), unlabelled=unlabelled, seed=seed)
+
+    def only_counted(seed):
+        return at_random(seed, unlabelled=False)
 
     def one_of_each(seed):
         random = np.random.default_rng(seed)
@@ -58,7 +61,9 @@ def measured(folder, model, zone):
         return lampi.learn(scenario, labelled(chosen), unlabelled=True, seed=seed)
 
     everything = labelled(frames)
-    ways = ([accuracy(way(seed)) for seed in SEEDS] for way in (suggested, at_random, one_of_each))
+    ways = (
+        [accuracy(way(seed)) for seed in SEEDS] for way in (suggested, at_random, only_counted, one_of_each)
+    )
     cells = [f"{np.mean(each):.1f} ({min(each):.1f})" for each in ways]
     return str(zone), f"{accuracy(lampi.learn(scenario, everything)):.1f}", *cells, f"{np.median(waits):.2f}"
 
@@ -66,6 +71,6 @@ def measured(folder, model, zone):
 if __name__ == "__main__":
     zones = [list(map(int, zone.split(","))) for zone in sys.argv[3:] or ["150,200,350,310"]]
     print_table(
-        ["zone: mean (worst) % right", "all labels", "10 suggested", "10 random", "2 random", "s per answer"],
-        [measured(Path(sys.argv[1]), sys.argv[2], zone) for zone in zones],
+        ["zone", "all labels", "10 suggested", "10 random", "10 counted", "2 random", "s per answer"],
+        (measured(Path(sys.argv[1]), sys.argv[2], zone) for zone in zones),
     )

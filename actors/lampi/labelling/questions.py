@@ -39,7 +39,7 @@ class Question:
     def __str__(self) -> str:
         edges = " ".join(f"{edge:.3f}" for edge in attrs.astuple(self.box)) if self.box else ""
         whose = f", object {self.object} at {edges}" if self.box else ""
-        where = f"frame {self.frame} ({self.file}, {self.time:.2f} s){whose}"
+        where = f"frame {self.frame} ({self.file}{', ' * bool(self.file)}{self.time:.2f} s){whose}"
         return f"{where}: {self.node}? {'/'.join(self.states)}"
 
 
@@ -115,6 +115,8 @@ class Questions:
             found = next(iter(source), None)
         if not isinstance(found, Frame) or found.index != frame.frame:
             raise InputError(f"frame {frame.frame} of {frame.source} cannot be read")
+        if not (found.has_picture or self._of_objects):
+            raise InputError(f"{clip.name or 'the source'} has no pictures")
         return found.image
 
 

@@ -49,6 +49,8 @@ class Labelling:
         if not isinstance(scenario, Scenario):
             raise InputError(f"frames are labelled for a lampi.Scenario, got {scenario!r:.60}")
         self.node = scenario.model.nodes[node or scenario.model.subject]
+        if self.node.bins or self.node.scores:
+            raise InputError(f"{self.node.name} is a measurement; ask about the node that it is evidence for")
         self._seed, self._names = LearningOptions(seed=seed).seed, label_names(scenario)
         how = scenario.labels.get(self.node.name)
         self._column = how.name if isinstance(how, Column) and how.states is None else self.node.name
