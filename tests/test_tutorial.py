@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 import lampi
+from lampi.inspector.corrections import Corrections
 
 PROJECT = Path(__file__).parents[1]
 
 
-def blocks(language, page="tutorial.md"):
+def blocks(language, page="tutorial-pictures.md"):
     found = re.findall(r"```(\w*)\n(.*?)```", (PROJECT / "docs" / page).read_text("utf-8"), re.DOTALL)
     return [text for kind, text in found if kind == language]
 
@@ -31,7 +32,47 @@ def draw_tomatoes(count):
     return ripeness
 
 
-def test_the_tutorial_works_as_written(tmp_path, monkeypatch, lampi_command):
+def film_passers_by():
+    """Give whether the walker is in the tutorial's zone, frame by frame."""
+    random, inside = np.random.default_rng(0), []
+    video = cv2.VideoWriter("street.mp4", cv2.VideoWriter_fourcc(*"mp4v"), 10, (192, 144))
+    for frame in range(200):
+        image, left = random.integers(120, 124, (144, 192, 3), dtype=np.uint8), frame * 4 % 180
+        image[50:78, left : left + 8] = random.integers(200, 256, 3) * (frame // 45 % 2)
+        video.write(image)
+        inside.append(38 < left + 4 < 88)
+    video.release()
+    return inside
+
+
+def test_the_tutorial_goes_from_no_labels_to_a_report(tmp_path, monkeypatch, lampi_command):
+    monkeypatch.chdir(tmp_path)
+    inside, printed = film_passers_by(), {}
+
+    def answer(session, *_):
+        for _ in range(10):
+            session.answer(inside[session.question.frame])
+
+    monkeypatch.setattr("lampi.labelling.lines.ask_in_lines", answer)
+    (code,) = blocks("python", "tutorial.md")
+    assert len(code.splitlines()) < 40
+    Path("zone.py").write_text(code)
+    for line in "".join(blocks("sh", "tutorial.md")).splitlines():
+        arguments = shlex.split(line)[1:]
+        if arguments[0] == "inspect":  # what its key `w` does
+            with lampi.open_trace("first.db") as trace:
+                Corrections(trace, Path("labels.csv")).add(trace[105], "Occupied", "yes")
+            continue
+        status, printed[arguments[1]], error = lampi_command(*arguments)
+        assert status == 0, f"{line}\n{error}"
+    assert "the share of the zone that moves" in " ".join(printed["why"].split())
+    assert "11 labelled frames" in printed["diff"] and "plugin" not in printed["diff"]
+    with lampi.open_trace("mended.db") as trace:
+        assert np.mean([(it.advice == "wait") == inside[it.frame] for it in trace]) > 0.9
+    assert "occupied" in Path("report.html").read_text("utf-8")
+
+
+def test_the_tutorial_on_pictures_works_as_written(tmp_path, monkeypatch, lampi_command):
     monkeypatch.chdir(tmp_path)
     ripeness = draw_tomatoes(40)
     (code,) = blocks("python")

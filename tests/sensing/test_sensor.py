@@ -145,7 +145,12 @@ def test_each_candidate_is_measured_alone_and_none_at_all_is_nothing():
     def count(spots: list[Light]) -> int:
         return len(spots)
 
-    three, none = measure([spots, squared, count], [3, 0], ["spots.level"])
+    @lampi.extractor
+    def optional(spots: list[Light] | None) -> int:
+        return len(spots or ())
+
+    three, none = measure([spots, squared, count, optional], [3, 0], ["spots.level"])
+    assert [each["optional"] for each in three.candidates] == [3, 3, 3]
     assert [(each["squared"], each["count"], each["target.x"]) for each in three.candidates] == [
         (0, 3, 0),
         (1, 3, 0.1),

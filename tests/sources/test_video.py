@@ -155,7 +155,7 @@ def test_a_damaged_frame_is_reported_and_later_ones_keep_their_place(tmp_path, n
     ("name", "content"),
     [
         ("empty.mp4", b""),
-        ("notes.txt", b"FFmpeg would play this as a video of text.\n" * 500),
+        ("notes.nfo", b"FFmpeg would play this as a video of text.\n" * 500),
         ("noise.avi", np.random.default_rng(0).bytes(50_000)),
         ("list.mp4", b"ffconcat version 1.0\nfile clip.mp4\n"),
     ],

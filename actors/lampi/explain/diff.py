@@ -134,7 +134,7 @@ def compare(
         traces=(str(first.path), str(second.path)),
         setup=(
             *_header_changes(first.header, second.header),
-            *_content_changes(first.identity, second.identity),
+            *_content_changes(first, second),
             *_network_changes(first.model, second.model),
         ),
         frames=count,
@@ -231,11 +231,13 @@ def _header_changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iter
             yield f"{key}: {old.get(key, 'none')} → {new.get(key, 'none')}"
 
 
-def _content_changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
+def _content_changes(first: TraceReader, second: TraceReader) -> Iterator[str]:
     """What differs although its name may be the same."""
     parts = {"source": "source", "code": "plugins' code", "data": "plugins' data", "evidence": "evidence"}
+    if "replays" in {*first.header, *second.header}:  # it ran no extractor, so it has no digest of theirs
+        del parts["code"], parts["data"]
     for part, words in parts.items():
-        if first.get(part) and second.get(part) and first[part] != second[part]:
+        if (old := first.identity.get(part)) and (new := second.identity.get(part)) and old != new:
             yield f"the content of the {words} differs"
 
 

@@ -33,7 +33,10 @@ class FindingReader:
         self._nodes = [node for node in model.nodes.values() if node.feature or by_column]
         for node in () if by_column else self._nodes:  # a table has been checked already
             if not (node.bins is None or isinstance(node.bins, Bins)):
-                raise InputError(f"node {node.name!r} has no bin edges yet; give them, or run `lampi learn`")
+                raise InputError(
+                    f"node {node.name!r} has no bin edges yet; give them, or run `lampi learn`, "
+                    "or `lampi label` if you have no labels"
+                )
 
     def read(self, values: Values, outside: Findings, failures: list[Event]) -> Findings:
         """Findings from `outside` the picture take the place of the plugins'."""

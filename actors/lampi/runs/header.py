@@ -14,8 +14,9 @@ from lampi.sensing.wiring import Settings, Wiring
 from lampi.store.privacy import FOLDER, is_folder, private_json
 
 
-def described_plugins(wiring: Wiring) -> list[dict[str, Any]]:
-    return [
+def described_plugins(wiring: Wiring, earlier: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that run, after the `earlier` ones whose values a trace gives."""
+    return [it for it in earlier if it["name"] not in wiring.plugins] + [
         {"name": plugin.name, "version": version_of(plugin.__module__), "settings": _plain(plugin.settings)}
         for plugin in wiring.plugins.values()
     ]

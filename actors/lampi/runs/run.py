@@ -114,7 +114,7 @@ class Run:
             if outside:
                 options["evidence"] = outside.name
             about: dict[str, Any] = {"scenario": self._name, "source": source.name, "options": options}
-            about |= {"table": True} if self._wiring.reads_rows else {}
+            about |= source.history | ({"table": True} if self._wiring.reads_rows else {})
             stages = Stages(
                 self._model, self._wiring, self._setup, about, identity, earlier, detectors=source.detectors
             )

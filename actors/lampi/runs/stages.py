@@ -87,7 +87,8 @@ class Stages:
         )
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self.sensor)
-            header = {**about, "stills": setup.stills, "plugins": described_plugins(wiring)}
+            plugins = described_plugins(wiring, about.get("plugins", ()))
+            header = {**about, "stills": setup.stills, "plugins": plugins}
             self.recorder = Recorder(model, setup, header, wiring.as_record(), identity, earlier)
             on_failure.pop_all()
         self.summary = self.recorder.summary

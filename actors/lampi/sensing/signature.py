@@ -175,7 +175,9 @@ def allows_none(kind: Any) -> bool:
 
 
 def is_list(kind: Any) -> bool:
-    return (typing.get_origin(kind) or kind) in (list, tuple, collections.abc.Sequence)
+    """Whether it is a list, or else None."""
+    origins = {typing.get_origin(each) or each for each in alternatives(kind)} - {types.NoneType}
+    return bool(origins) and origins <= {list, tuple, collections.abc.Sequence}
 
 
 def describe(kind: Any) -> str:

@@ -85,6 +85,7 @@ class TraceSource(Recording):
             super().__init__(
                 str(trace.header.get("source") or path.name), span.at_rate(rate_of(trace)), len(trace)
             )
+            self.history = {"replays": path.name, "plugins": trace.header.get("plugins", [])}
             self._families, self._varying = recorded_in(trace).choosers, trace.wiring.get("per_object", ())
             if not trace.wiring and any(
                 it.propagation.scores for it in itertools.islice(trace, _FIRST_FRAMES)

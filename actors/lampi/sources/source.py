@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Iterator
 from time import perf_counter
+from typing import Any
 
 import attrs
 
@@ -123,6 +124,8 @@ class Source(abc.ABC):
         """What the user should know about how it was read."""
         self.detectors: dict[str, tuple[float, float]] = {}
         """The detectors whose boxes come with the frames, each with its lowest and highest score."""
+        self.history: dict[str, Any] = {}
+        """For a trace's header, how the values that come with the frames were measured."""
         self._closed = threading.Event()
 
     @abc.abstractmethod

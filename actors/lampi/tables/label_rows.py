@@ -62,7 +62,7 @@ def cells_of(label: Label, places: Places, folder: Path) -> dict[str, str]:
 
 def refuse_contradiction(label: Label, rows: Sequence[Mapping[str, Any]], places: Places) -> None:
     """A file that gives one frame two states cannot be learned from, so it must not be written."""
-    footage = Footage(Path(label.source) if label.source else None)
+    footage = Footage(Path(label.source) if label.source else None, names={label.picture} - {""})
     join = Join(places, footage, lambda times: [(time - 1e-3, time + 1e-3) for time in times])
     if join.whole or (join.timed and not label.seconds):
         what = "is about all the frames" if join.whole else "gives a time, where frame numbers are needed"

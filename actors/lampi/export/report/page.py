@@ -94,10 +94,12 @@ def _details(
     """As many as fit into `room` bytes. The fewer the pictures are, the larger they may be."""
     fair = math.sqrt(max(room, 0) / len({it.frame for it in wanted}) / _BYTES_PER_SQUARE)
     side = round(min(max(fair, _LEAST_SIDE), _MOST_SIDE))
+    frames = sorted({it.frame for it in wanted})  # a video is read far sooner in order
+    every = {frame: sight(selection.trace, frame, pictures, side) for frame in frames}
     moments, sights = list[dict[str, Any]](), dict[int, Any]()
-    for moment in selection.progress(wanted, len(wanted)):
-        told, frame = explained(selection.trace, moment, node), moment.frame
-        seen = {} if frame in sights else {frame: sight(selection.trace, frame, pictures, side)}
+    for moment in wanted:
+        told = explained(selection.trace, moment, node)
+        seen = {} if moment.frame in sights else {moment.frame: every[moment.frame]}
         room -= _size([told, seen])
         if room < 0 and moments:
             break
