@@ -174,7 +174,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     pyagrum.setNumberOfThreads(1)
-    for argument in sys.argv[1:] or ["asia:100", "alarm:2000", "hepar2:20000"]:
+    for argument in sys.argv[1:] or ["asia:100", "alarm:2000", "hepar2:5000"]:
         name, _, cases = argument.partition(":")
         network = lampi.load(public_networks()[name])
         rows = (row for part in (questions, learning) for row in part(network, int(cases)))

@@ -19,7 +19,6 @@ Graph = list[int]
 """The parents of each node, as bits."""
 
 _PATIENCE = 2  # rounds of slides that gain nothing
-_MOST_LOSSES = 2  # turns in one slide that lower the score
 _TIES_TAKEN = 0.7  # wandering among equally good graphs opens new slides
 _MOST_ROUNDS = 200
 _MOST_RESTARTS = 8
@@ -50,7 +49,7 @@ class Search:
         self._parents = [self._pruned(*family) for family in enumerate(start)]
         if shuffled:
             self._grow(self._some_order())
-        thorough = False  # long slides are wasted on a graph that is still growing
+        thorough = False  # patience is wasted on a graph that is still growing
         for _ in tracked(iter(range(_MOST_ROUNDS)), "Searching for links"):
             if not self._grow():
                 if thorough:
@@ -58,7 +57,7 @@ class Search:
                 thorough = True
             idle = 0
             while idle < (_PATIENCE if thorough else 1):
-                idle = 0 if self._slide_all(_MOST_LOSSES if thorough else 1) > 10 * TIE else idle + 1
+                idle = 0 if self._slide_all() > 10 * TIE else idle + 1
         return self._parents
 
     def _score(self, graph: Graph) -> int:
@@ -101,10 +100,10 @@ class Search:
             fresh = found & ~before
         return found
 
-    def _slide_all(self, losses: int) -> float:
+    def _slide_all(self) -> float:
         order = self._some_order()
         ways = [(node, self._random.random() < 0.5) for node in order]
-        return sum(self._slide(order, node, way, losses) for node, up in ways for way in (up, not up))
+        return sum(self._slide(order, node, way) for node, up in ways for way in (up, not up))
 
     def _some_order(self) -> list[int]:
         """A random order with each node soon after its parents."""
@@ -118,8 +117,8 @@ class Search:
                 placed |= 1 << node
         return order
 
-    def _slide(self, order: list[int], node: int, up: bool, losses: int) -> float:
-        """Move a node past its parents or children, as far as is best within some `losses`. Give the gain."""
+    def _slide(self, order: list[int], node: int, up: bool) -> float:
+        """Move a node past its parents or children, until a turn lowers the score. Give the gain."""
         parents, at = self._parents.copy(), order.index(node)
         total, best, best_place = 0.0, 0.0, at
         for place in range(at - 1, -1, -1) if up else range(at + 1, len(order)):
@@ -131,8 +130,7 @@ class Search:
                 total += gain
                 if total > best + TIE or (abs(total - best) < 1e-6 and self._random.random() < _TIES_TAKEN):
                     best, best_place, self._parents = total, place, parents.copy()
-                losses -= gain < -TIE
-                if not losses or gain == HOPELESS:
+                if gain < -TIE:
                     break
         order.insert(best_place, order.pop(at))
         return best

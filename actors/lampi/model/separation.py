@@ -16,16 +16,13 @@ class Separation:
         self._children = model.split.children
         self._place = {name: at for at, name in enumerate(self._parents)}
         self._copies = {name: (name,) for name in self._parents} | dict(model.copies)
-        self._blankets: dict[str, list[str]] = {}
 
     def markov_blanket(self, name: str) -> list[str]:
-        if name not in self._blankets:
-            own, found = self._read(name), set[str]()
-            for node in own:
-                children = self._children[node]
-                found.update(self._parents[node], children, *map(self._parents.__getitem__, children))
-            self._blankets[name] = sorted(found.difference(own), key=self._place.__getitem__)
-        return self._blankets[name].copy()
+        own, found = self._read(name), set[str]()
+        for node in own:
+            children = self._children[node]
+            found.update(self._parents[node], children, *map(self._parents.__getitem__, children))
+        return sorted(found.difference(own), key=self._place.__getitem__)
 
     def d_separated(self, one: Names, other: Names, given: Names | None) -> bool:
         """Shachter's Bayes ball, which rises from children and falls from parents along every open trail."""
