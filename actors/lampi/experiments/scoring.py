@@ -75,7 +75,7 @@ def evaluate(
     given, timing = model_of(network), timing_among(options)
     scored = given.split.nodes[node or given.split.subject]
     data = list(data) if against is not None and isinstance(data, Iterator) else data
-    found, by_row = _scored_cases(dataset(network, data, **timing), data, scored.name)
+    found, by_row = _scored_cases(dataset(network, data, **timing), scored.name)
     own = _Entrant.of(given, found, scored.name, folds, options)
     truth = found.truth.code(scored.name)[found.truest(scored.name)]
     frames, (beliefs, rows) = np.flatnonzero(truth >= 0), own.predict()
@@ -92,7 +92,7 @@ def evaluate(
         other = model_of(against)
         if other.split.nodes[scored.name].states != scored.states:
             raise InputError(f"the two networks must give {scored.name!r} the same states, in the same order")
-        theirs, _ = _scored_cases(dataset(network, data, other, **timing), data, scored.name)
+        theirs, _ = _scored_cases(dataset(network, data, other, **timing), scored.name)
         attempt = _Entrant.of(other, theirs, scored.name, folds, options if folds else {}, own.folds)
         rivals[OTHER] = contest.scored(attempt.predict()[0])
 
@@ -122,9 +122,9 @@ def evaluate(
     )
 
 
-def _scored_cases(found: Dataset, data: Any, node: str) -> tuple[Dataset, Ints | None]:
+def _scored_cases(found: Dataset, node: str) -> tuple[Dataset, Ints | None]:
     """If the labels are about single objects, each object in each frame is a case, and has a row."""
-    if not (found.lives and node in found.lives.nodes and data.has_object_labels):
+    if not (found.lives and node in found.lives.nodes and found.lives.have_own_labels):
         return found, None
     return found.by_object(~found.lives.is_nobody), found.life_by_life(~found.lives.is_nobody)[0]
 
