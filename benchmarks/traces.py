@@ -31,6 +31,7 @@ FRAMES = 400
 LONG = 100_000
 HOUR = 108_000
 LAMPI = [sys.executable, "-m", "lampi"]
+ANSWERS = {b"\x1b[c": b"\x1b[?62c", b"\x1b[5n": b"\x1b[0n"}  # of a terminal without graphics
 
 
 def recording(name, images, path):
@@ -70,7 +71,9 @@ def in_terminal(arguments, until):
     ) as process:
         os.close(theirs)
         while until.encode() not in shown:
-            shown += os.read(ours, 2**16)
+            shown += (fresh := os.read(ours, 2**16))
+            for question in (question for question in ANSWERS if question in fresh):
+                os.write(ours, ANSWERS[question])
         seconds = time.perf_counter() - start
         process.kill()
     os.close(ours)

@@ -19,7 +19,6 @@ from lampi.explain.sensitivity import sensitivity
 from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
 from lampi.explain.why import why_believed, why_changed
-from lampi.export.exporting import ExportOptions, export
 from lampi.files import StrPath
 from lampi.results.advice import changes_in
 from lampi.results.events import Change
@@ -30,6 +29,7 @@ from lampi.tables.data_frames import AsDataFrame
 from lampi.views.printable import PrintableDifference, PrintableNumbers, PrintableSensitivity, PrintableWhy
 
 if TYPE_CHECKING:
+    from lampi.export.exporting import ExportOptions
     from lampi.runs.scenario import Scenario
 
 
@@ -192,8 +192,10 @@ class Trace(TraceReader, AsDataFrame):
         """By frame, the states of all nodes that are the most probable together over the whole run."""
         return hindsight.most_probable_sequence(self)
 
-    def export(self, path: StrPath | None, **options: Unpack[ExportOptions]) -> None:
+    def export(self, path: StrPath | None, **options: "Unpack[ExportOptions]") -> None:
         """Write what the suffix names (docs/exports.md). With None, print a table."""
+        from lampi.export.exporting import export
+
         export(self, path, **options)
 
     def to_arrow(self) -> Any:

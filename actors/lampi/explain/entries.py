@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 
 from lampi.explain.tipping import Boundary
+from lampi.inference.arrays import Flags
 from lampi.model.table import Floats
 from lampi.results.layout import BeliefLayout, name_under
 from lampi.results.result import Result
-from lampi.tables.cases import Mask
 
 _MOST_FLIPS = 3
 _MOST_SEARCHED = 12
@@ -83,7 +83,7 @@ class Entries:
             places += [(name, at) for at in best[np.abs(slopes[best]) > _NO_SLOPE].tolist()]
         return sorted(places, key=lambda place: -abs(self._slopes[place[0]][place[1]]))
 
-    def _named(self, name: str) -> Mask:
+    def _named(self, name: str) -> Flags:
         """A row of two is one number. It goes by the state that was seen, or that the findings favour."""
         lifts = self.replay.belief @ self._uses[name] / self._values[name]
         if len(self._layout.nodes[name].states) > 2:

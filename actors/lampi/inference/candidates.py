@@ -1,12 +1,16 @@
 """Choosing among the candidates of a frame, each of which has been solved as a case of its own."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from lampi.model.table import Floats
-from lampi.tables.cases import Ints
+
+if TYPE_CHECKING:  # reading a trace needs none of the tables' machinery
+    from lampi.tables.cases import Ints
 
 
-def best_candidates(belief: Floats, log_evidence: Floats, frame: Ints) -> Ints:
+def best_candidates(belief: Floats, log_evidence: Floats, frame: "Ints") -> "Ints":
     """For each frame, the position of the candidate that is most believed to be the subject.
 
     The arguments have an entry for each candidate: its belief in the subject's first state, the logarithm
@@ -16,6 +20,6 @@ def best_candidates(belief: Floats, log_evidence: Floats, frame: Ints) -> Ints:
     return highest_in_each_frame(np.where(log_evidence > -np.inf, belief, -np.inf), frame)
 
 
-def highest_in_each_frame(scores: Floats, frame: Ints) -> Ints:
+def highest_in_each_frame(scores: Floats, frame: "Ints") -> "Ints":
     order = np.lexsort((-scores, frame))
     return order[np.searchsorted(frame, np.arange(frame.max(initial=-1) + 1))]
