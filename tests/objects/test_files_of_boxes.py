@@ -1,5 +1,7 @@
 import json
+import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -53,6 +55,23 @@ def test_folders_are_learned_from_scored_and_run_as_an_archive(streets, lampi_co
         assert archived.diff(alone).same
         lines = map(json.loads, Path("e.jsonl").read_text().splitlines())
         assert [it for it in lines if it["source"] == "b"] == [it.as_record() for it in alone.changes()]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        ["--source", "streets/b"],
+        ["--source", "streets/b/det/eager.txt", "--size", "640x360", "--truth", "streets/b/gt/gt.txt"],
+    ],
+)
+def test_the_commands_for_the_worst_object_give_its_belief_again(streets, lampi_command, given):
+    status, report, error = lampi_command("evaluate", "tracking", *given, "--node", "Present")
+    assert status == 0, error
+    truth, belief = re.search(r"object \d+ in frame .*: (\w+), believed (\S+)", report).groups()
+    run, why = (shlex.split(line) for line in re.findall(r"^ +lampi (.*)", report, re.MULTILINE)[:2])
+    assert lampi_command(*run)[0] == 0
+    found = json.loads(lampi_command(*why, "--json")[1])
+    assert found["belief"][truth] == pytest.approx(float(belief), rel=0.01)
 
 
 def test_a_file_of_boxes_is_an_input_and_part_of_the_run(streets, lampi_command):

@@ -10,6 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from lampi.experiments.cache import reading_in
+from lampi.experiments.clips import Clip
 from lampi.experiments.subjects import are_frames
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
@@ -74,13 +76,13 @@ class Origins:
     def _of_object(self, row: int) -> tuple[str, int, tuple[str, ...], int]:
         clip, frame, lane = self.given.candidates[row]
         who = int(frame.objects.ids[lane])
-        arguments = as_arguments({"source": clip.name or None, **clip.options})
+        arguments = as_arguments(_options_of_run(clip))
         return f"object {who} in frame {frame.frame} ({frame.source})", frame.frame, tuple(arguments), who
 
     def _of_picture(self, frame: int) -> tuple[str, int, tuple[str, ...]]:
         frames = [(clip, each) for clip in self.given.clips for each in clip.measurements]
         clip, measurement = frames[frame]
-        options = {"source": clip.name or None, **clip.options}
+        options = _options_of_run(clip)
         if (first := frames[self._first(frame)][1]).elapsed is not None:  # its fold began in mid-sequence
             options["start"] = first.frame
         name = f"frame {measurement.frame} ({measurement.source})"
@@ -92,6 +94,18 @@ class Origins:
         if self.folds is not None:
             afresh |= np.diff(self.folds[: frame + 1], prepend=-1) != 0
         return int(np.flatnonzero(afresh)[-1])
+
+
+def _options_of_run(clip: Clip) -> dict[str, Any]:
+    """As `lampi run` names and spells them. It takes no true boxes."""
+    reading = reading_in(clip.options)
+    return {
+        "source": clip.name or None,
+        **{name: it for name, it in clip.options.items() if name not in ("truth", "truth_file", "kinds")},
+        "detections": [f"{name}={path}" if name else path for name, path in reading.detections],
+        "size": reading.size and "{}x{}".format(*reading.size),
+        "kind": reading.kinds,
+    }
 
 
 def as_arguments(options: Mapping[str, Any]) -> Iterator[str]:
