@@ -62,7 +62,7 @@ def told(trace: TraceReader, story: EventStory) -> Iterator[str]:
     )
     if story.announced != start.frame:
         waited = trace[story.announced].time - start.time
-        yield f"That was announced {waited:.3g} s later, in frame {story.announced}, once it had lasted."
+        yield f"The event was announced {waited:.3g} s later, in frame {story.announced}, once it had lasted."
     if gaps := _gaps(trace, story) if rule.linger else []:
         yield f"It bridged {counted(len(gaps), 'gap')} of up to {max(gaps):.3g} s in the rule's conditions."
     if end:
