@@ -223,3 +223,20 @@ def test_few_cases_get_few_links():
     """A score that lets sparse tables off lightly gives unrelated columns many parents."""
     noise = np.random.default_rng(0).integers(5, size=(150, 12))
     assert searched(pandas.DataFrame(noise)).links == []
+
+
+def test_states_from_a_table_as_people_type_it(tmp_path):
+    def fitted(rows):
+        (path := tmp_path / "cases.csv").write_text(f"Level,Gene,Times\n{rows}")
+        return lampi.Network.from_links([("Gene", "Level")], path, weights="Times")
+
+    network = fitted("low,AA,2\nLow,Aa,1\n,,\nlow,aa,1\nhigh,aa,3\n,,\n")
+    assert network.nodes["Level"].states == ("high", "low")
+    assert network.nodes["Gene"].states == ("AA", "Aa", "aa")
+    assert network.nodes["Level"].tables[0].counts.tolist() == [[0, 2], [0, 1], [3, 1]]
+    with pytest.raises(lampi.InputError, match="both 'Y' and 'y'"):
+        fitted("y,AA,1\nY,aa,1\nn,aa,1\n")
+    with pytest.raises(lampi.InputError, match="row of totals"):
+        fitted("low,AA,1\nhigh,aa,2\nTotal,,3\n")
+    with pytest.raises(lampi.InputError, match="case 2: a weight"):
+        fitted("low,AA,1\nhigh,aa,\n")

@@ -1,7 +1,9 @@
 """Nodes for a table that comes with no network."""
 
 import itertools
-from collections.abc import Collection, Iterable
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,14 +16,16 @@ from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.values import as_names
 from lampi.tables.cases import Cases
-from lampi.tables.cells import NO_VALUE, NUMERIC, cell_text
+from lampi.tables.cells import NO_VALUE, NUMERIC, cell_text, folded
 from lampi.tables.columns import ordered_categories, plain
+from lampi.tables.delimited import TOTAL
 from lampi.tables.distinct import distinct
 from lampi.tables.headers import resembling
 from lampi.tables.reading import chunks_of, held_columns
 
 MOST_NUMBERS_AS_STATES = 10
 MOST_STATES = 200
+_GENOTYPE = re.compile(r"((\w)\2)+")  # AA, Aa and aa are three states
 _NATURAL = natsort_keygen()
 
 
@@ -57,20 +61,22 @@ def nodes_for(cases: Any, names: Iterable[str] = ()) -> list[Node]:
     names = dict.fromkeys(names)
     if isinstance(cases, Cases):
         return [Node(name, cases.states[name]) for name in cases if name in names or not names]
-    seen: dict[str, set[str]] = {}
+    seen: dict[str, Counter[str]] = {}
     ordered: dict[str, list[str]] = {}
     for chunk in chunks_of(cases, names):
         for name in (name for name in chunk if name and (name in names or not names)):
-            values = seen.setdefault(name, set())
+            values = seen.setdefault(name, Counter())
             if categories := ordered_categories(chunk[name]):
                 ordered[name] = list(dict.fromkeys([*ordered.get(name, ()), *map(cell_text, categories)]))
             elif len(values) <= MOST_STATES:
                 found, positions = distinct(plain(chunk[name]))
-                values.update(cell_text(found[at]) for at in np.flatnonzero(np.bincount(positions)))
-    return [Node(name, ordered[name]) if name in ordered else _node(name, seen[name] - {""}) for name in seen]
+                for at in np.flatnonzero(counts := np.bincount(positions)):
+                    values[cell_text(found[at])] += counts[at]
+    return [Node(name, ordered[name]) if name in ordered else _node(name, seen[name]) for name in seen]
 
 
-def _node(name: str, values: set[str]) -> Node:
+def _node(name: str, counts: Counter[str]) -> Node:
+    values = counts.keys() - {""}
     numeric = set(filter(NUMERIC.fullmatch, values))
     if len(numeric) > max(MOST_NUMBERS_AS_STATES, len(values) / 2):  # a stray word among them is then refused
         return Node(name, bins=BINS)
@@ -79,7 +85,24 @@ def _node(name: str, values: set[str]) -> Node:
     if not 0 < len(values) <= MOST_STATES:
         problem = f"has over {MOST_STATES} different values" if values else "is empty"
         raise InputError(f"column {name!r} {problem}; remove it, or give a network with the nodes to use")
-    return Node(name, in_natural_order(values))
+    for total in (value for value in values if counts[value] == 1 and TOTAL.fullmatch(value)):
+        raise InputError(
+            f"column {name!r} has {total!r} once; remove the row of totals or, if that is a state, "
+            "give a network with the nodes to use"
+        )
+    return Node(name, in_natural_order(_one_spelling_each(name, values, counts)))
+
+
+def _one_spelling_each(name: str, values: set[str], counts: Counter[str]) -> Iterator[str]:
+    """Values that differ only in letter case are one state, in its commonest spelling."""
+    for word, group in itertools.groupby(sorted(sorted(values), key=folded), folded):
+        spellings = list(group)
+        if len(word) == 1 < len(spellings):
+            raise InputError(
+                f"column {name!r} has both {spellings[0]!r} and {spellings[1]!r}; spell them alike or, if "
+                "they are different states, give a network with the nodes to use"
+            )
+        yield from spellings if _GENOTYPE.fullmatch(word) else [max(spellings, key=counts.__getitem__)]
 
 
 def in_natural_order(values: Iterable[str]) -> list[str]:

@@ -65,9 +65,8 @@ class Parzen(_Continuous):
     def survey(self, cases: Cases) -> None:
         numbers = self.numbers(cases)
         known = ~np.isnan(numbers)
-        values, times = np.unique(rounded(numbers[known]), return_counts=True)
-        if cases.weights is not None:
-            times = np.bincount(values.searchsorted(rounded(numbers[known])), cases.weights[known])
+        values, which = np.unique(rounded(numbers[known]), return_inverse=True)
+        times = np.bincount(which, cases.times[known], len(values))
         at = self.bins.indices(values)
         tied = times >= np.maximum(_FEWEST_TIED, _LEAST_TIED_SHARE * np.bincount(at, times)[at])
         self._tied = np.union1d(self._tied, values[tied])

@@ -5,6 +5,7 @@ import functools
 import math
 import numbers
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -110,7 +111,7 @@ def _by_folded(names: tuple[str, ...]) -> dict[str, str | None]:
 
 def folded(text: str) -> str:
     """Reduce text to what is compared. A saved table has an apostrophe before what looks like a formula."""
-    return spreadsheet_text(text.strip()).casefold()
+    return unicodedata.normalize("NFC", spreadsheet_text(text.strip()).casefold())
 
 
 def cell_text(cell: object) -> str:

@@ -27,7 +27,7 @@ _ARROW_BLOCK_BYTES = 2**19  # each of Arrow's threads takes this much at a time
 _BYTES_WORTH_ARROW = 2**14
 _BYTES_WORTH_IMPORTING = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
 _LAST_REMARK = re.compile(r"\D\S*\s+\S|.*:$|\W+$")
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 @attrs.frozen
@@ -51,7 +51,7 @@ class _Header:
 
     def may_be_remark(self, cells: list[str]) -> bool:
         """A total, or "Exported on Monday", is a remark if it is below the table, but a row within it."""
-        is_total = not self.expected[0] and any(map(_TOTAL.fullmatch, cells[:1]))
+        is_total = not self.expected[0] and any(map(TOTAL.fullmatch, cells[:1]))
         return is_total or (self._is_alone(cells) and bool(_LAST_REMARK.match(cells[0])))
 
     def _is_alone(self, cells: list[str]) -> bool:

@@ -24,7 +24,11 @@ def weighted(table: Any, model: Model, weights: Any) -> Any:
         raise InputError("cases cannot have weights for a network with links in time or with scores")
     table = held(table, model)
     cases = read_cases(table, model)
-    numbers = read_weights(read_numbers(table, weights) if isinstance(weights, str) else weights, cases.count)
+    if isinstance(weights, str):
+        weights = read_numbers(table, weights)
+        filled = [*map(cases.informed, cases), *(~np.isnan(it) for it in (weights, *cases.numbers.values()))]
+        weights = np.where(np.any(filled, axis=0), weights, 0)  # an empty row needs no weight
+    numbers = read_weights(weights, cases.count)
     cases = attrs.evolve(cases, weights=numbers)
     return cases if numbers.all() else cases.rows(numbers > 0)
 

@@ -126,7 +126,7 @@ def _identified(true_ids: Ints, found_ids: Ints) -> int:
     """The most boxes that are right if each true id is given one found id for good."""
     rows, columns, which = _id_pairs(true_ids, found_ids)
     shared = np.bincount(which).astype(float)
-    partner = partners(rows, columns, shared, rows.max(initial=0) + 1, columns.max(initial=0) + 1)
+    partner = partners(rows, columns, shared, int(rows.max(initial=0)) + 1, int(columns.max(initial=0)) + 1)
     return int(shared[partner[rows] == columns].sum())
 
 
