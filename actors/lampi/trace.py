@@ -22,6 +22,7 @@ from lampi.explain.why import why_believed, why_changed
 from lampi.files import StrPath
 from lampi.results.advice import changes_in
 from lampi.results.events import Change
+from lampi.results.lanes import owner
 from lampi.results.result import Result
 from lampi.store.object_view import ObjectReader
 from lampi.store.reader import TraceReader
@@ -45,9 +46,9 @@ class Trace(TraceReader, AsDataFrame):
 
     def _past_of(self, result: Result, node: str | None) -> TraceReader:
         """Where the frames before this one are to be found, since each object has a past of its own."""
-        if not result.crowd or self.layout.resolve(node) not in self.layout.of_each:
+        if (who := owner(self.layout, result, node)) is None:
             return self.whole
-        return self.object(result.crowd.best_id) if self.object_id is None else self
+        return self.object(who) if self.object_id is None else self
 
     def messages(self, frame: int, node: str | None = None) -> list[RecordedMessage]:
         """The messages of a frame in logical time; with `node`, only those to, from or about it."""
@@ -144,9 +145,8 @@ class Trace(TraceReader, AsDataFrame):
 
     def numbers(self, frame: int, node: str | None = None, *, count: int = USUAL_COUNT) -> PrintableNumbers:
         """The table entries that a belief is most sensitive to, and the smallest change that flips it."""
-        return PrintableNumbers.of(
-            numbers(self.layout, self._past_of(self[frame], node), self[frame], node, count)
-        )
+        result = self[frame]
+        return PrintableNumbers.of(numbers(self.layout, self._past_of(result, node), result, node, count))
 
     def in_conflict(self, frame: int) -> bool:
         """Whether the frame's findings are much less probable together than if they were independent."""

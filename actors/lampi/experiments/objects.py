@@ -1,6 +1,5 @@
 """Observations of tracked objects: their lives and labels, their counts, and following them anew."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +18,7 @@ from lampi.model.model import Model
 from lampi.model.objects import NOBODY, SEEN, counts_of, existence
 from lampi.model.rules import Values
 from lampi.network import Network
-from lampi.results.crowd import counted
+from lampi.results.crowd import counted_in_rows
 from lampi.runs.measuring import measurements
 from lampi.runs.objects import ScoreRanges, with_detectors, with_objects
 from lampi.runs.scenario import Scenario
@@ -93,20 +92,17 @@ def true_states(model: Model, frame: Measurement) -> list[dict[str, str]]:
 
 def counts_in(model: Model, frames: Sequence[Measurement], data: Dataset) -> list[Values]:
     """Each frame's counts of objects, by this network. It has none until its objects' nodes are learned."""
-    counts, own = counts_of(model), map(model.nodes.__getitem__, model.each_object)
-    if not (counts and all(node.bins is None or isinstance(node.bins, Bins) for node in own)):
+    counts, nodes = counts_of(model), map(model.nodes.__getitem__, model.each_object)
+    if not (counts and all(node.bins is None or isinstance(node.bins, Bins) for node in nodes)):
         return [{}] * len(frames)
     names = list({node for count in counts for node, _ in count.beliefs})
-    beliefs, found, start = beliefs_of_objects(model.split, data, names), list[Values](), 0
-
-    def belief(rows: slice, node: str, state: str) -> np.ndarray:
-        return beliefs[node][rows, model.split.nodes[node].index(state)]
-
-    for frame in frames:
-        rows, values = slice(start, start := start + len(frame.candidates)), frame.candidates
-        is_whole = isinstance(values, ObjectValues)
-        found.append(counted(counts, values, functools.partial(belief, rows)) if is_whole else {})  # type: ignore[arg-type]
-    return found
+    beliefs, rows = beliefs_of_objects(model.split, data, names), map(slice, data.bounds, data.bounds[1:])
+    return [
+        counted_in_rows(counts, frame.candidates, model.split, beliefs, own)
+        if isinstance(frame.candidates, ObjectValues)
+        else {}
+        for frame, own in zip(frames, rows, strict=True)
+    ]
 
 
 def can_follow_anew(scenario: Scenario, frames: Iterable[Measurement]) -> bool:

@@ -148,7 +148,7 @@ def _videos(scenario: Scenario, data: Observations, clip: Clip) -> tuple[Video, 
     found = own.dataset(scenario)
     assert found.lives
     name, corners = found.lives.existence, np.zeros((len(found.frame), 4))
-    for frame, start in zip(frames, _first_rows(found), strict=True):
+    for frame, start in zip(frames, found.bounds[:-1], strict=True):
         if frame.objects is not None:
             corners[start : start + len(frame.objects)] = frame.objects.corners
     times = np.array([frame.time for frame in frames])[found.frame]
@@ -159,14 +159,10 @@ def _videos(scenario: Scenario, data: Observations, clip: Clip) -> tuple[Video, 
     return _video(own, found, corners, filtered[:, 0]), _video(own, found, steady, smoothed[:, 0])
 
 
-def _first_rows(data: Dataset) -> list[int]:
-    return np.searchsorted(data.frame, np.arange(data.frames)).tolist()
-
-
 def _video(frames: Observations, data: Dataset, corners: Floats, existence: Floats) -> Video:
     assert data.lives
     listed, video = data.lives.listed(existence), []
-    for frame, start in zip(frames, _first_rows(data), strict=True):
+    for frame, start in zip(frames, data.bounds[:-1], strict=True):
         if frame.truth is not None and frame.objects is not None:
             shown = listed[start : start + len(frame.objects)].nonzero()[0]
             found = Boxes.unchecked(

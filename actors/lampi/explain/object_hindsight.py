@@ -1,6 +1,5 @@
 """Hindsight for a run that tracked objects: each life is solved whole, and then the scene."""
 
-import functools
 from collections.abc import Iterator, Mapping
 
 import attrs
@@ -11,7 +10,7 @@ from lampi.inference.record import LaneFindings
 from lampi.model.objects import SEEN, counts_of
 from lampi.model.table import Floats
 from lampi.results.advice import in_turn
-from lampi.results.crowd import Crowd, counted
+from lampi.results.crowd import Crowd, counted_in_rows
 from lampi.results.lanes import lane_fields
 from lampi.results.result import Result
 from lampi.sensing.association.hindsight import smoothed_lives
@@ -86,14 +85,9 @@ class Hindsight:
         return in_turn(self._trace.model, revised())
 
     def _counts(self, beliefs: Mapping[str, Floats]) -> list[dict[str, int | bool]]:
-        def belief(rows: slice, node: str, state: str) -> Floats:
-            return beliefs[node][rows, self._layout.nodes[node].index(state)]
-
-        counts = counts_of(self._trace.model)
+        counts, model = counts_of(self._trace.model), self._trace.model.split
         frames = self._frames() if counts else ()
-        return [
-            counted(counts, crowd.values, functools.partial(belief, rows)) for _, rows, _, crowd in frames
-        ]
+        return [counted_in_rows(counts, crowd.values, model, beliefs, rows) for _, rows, _, crowd in frames]
 
     def _scene_cases(self, counts: list[dict[str, int | bool]]) -> Cases:
         """The scene's findings, with these counts in place of those that the run made."""

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw, ImageFont
 from lampi.explain.provenance import regions_in
 from lampi.files import printable
 from lampi.model.model import TARGET, Model
-from lampi.model.rules import NO_RULE, Rule
 from lampi.results.crowd import BELIEVED, TrackedObject
 from lampi.results.result import Result
 from lampi.sensing.region import Region
@@ -97,12 +96,6 @@ def scene_regions(model: Model, result: Result) -> dict[str, Region]:
     if result.crowd:
         return regions_in(model, result.crowd.values.common)
     return regions_in(model, result.values)
-
-
-def scene_rule(model: Model, result: Result) -> Rule:
-    """In a run that tracks objects, the rule that is in force for the scene itself."""
-    position = result.standing and result.standing.rule
-    return NO_RULE if position is None else model.rules[position]
 
 
 def plain_ground(result: Result) -> Thumbnail | None:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lampi.export.annotate import scene_rule
 from lampi.model.table import Floats
+from lampi.results.advice import scene_rule
 from lampi.results.crowd import BELIEVED
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result

@@ -35,8 +35,9 @@ def frame_records(
         if features:
             record["features"] = _features(measured, result.values)
         if result.crowd and (node or features):
+            lane_of = {who: lane for lane, who in enumerate(result.crowd.values.ids)}
             for listed, each in zip(record["objects"], result.objects, strict=True):
-                beliefs = result.crowd.lanes.beliefs[:, result.crowd.values.ids.index(each.id)]
+                beliefs = result.crowd.lanes.beliefs[:, lane_of[each.id]]
                 listed["beliefs"] = {it: layout.belief(beliefs, it) for it in shown if it in layout.of_each}
                 listed |= {"features": _features(own, each.values)} if features else {}
         yield record

@@ -54,7 +54,7 @@ class Questions:
             self.data, rows = whole.by_object(~lives.is_nobody), whole.life_by_life(~lives.is_nobody)[0]
         else:
             self.data = whole.untracked(lives.one_found(whole.frame)) if lives else whole
-            rows = np.searchsorted(whole.frame, np.arange(whole.frames))
+            rows = whole.bounds[:-1]
         if not len(rows):
             raise InputError("no object was detected, so there is nothing to label")
         candidates = frames.candidates

@@ -60,8 +60,7 @@ class Clues:
         columns = zip(*itertools.chain(*by_node), strict=True)
         levels, usual, is_belief = (np.array(column, _SHORT) for column in columns)
         first_of_node = np.cumsum([0, *map(len, by_node[:-1])])
-        bounds = np.searchsorted(data.frame, np.arange(data.frames + 1))
-        return cls(levels - 0.5, usual, is_belief, first_of_node, bounds, *_neighbours(data.elapsed))
+        return cls(levels - 0.5, usual, is_belief, first_of_node, data.bounds, *_neighbours(data.elapsed))
 
     @property
     def frames(self) -> int:

@@ -150,6 +150,11 @@ class Dataset:
     def evidence(self, model: Model, hide: Collection[str] = ()) -> Cases:
         return self.measured.columns(self.evidence_nodes(model, hide)).binned(model.nodes)
 
+    @property
+    def bounds(self) -> Ints:
+        """The first row of each frame, and then the number of rows."""
+        return np.searchsorted(self.frame, np.arange(self.frames + 1))
+
     def label_of_each_frame(self, name: str) -> Ints:
         return self.truth.code(name)[self.truest(name)]
 

@@ -47,15 +47,14 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
         sequence, _ = solved(model, evidence, data.elapsed)
         return sequence.beliefs([node], smoothed=False)[node], np.arange(data.frames)
 
-    bounds = np.searchsorted(data.frame, np.arange(data.frames + 1))
     frames = (
         ([evidence.findings(row) for row in range(*rows)], None if np.isnan(elapsed) else elapsed)
-        for rows, elapsed in zip(itertools.pairwise(bounds), data.elapsed.tolist(), strict=True)
+        for rows, elapsed in zip(itertools.pairwise(data.bounds), data.elapsed.tolist(), strict=True)
     )
     place = Queries(model).targets(None)[0].places[node][0]
     steps = tracked(followed(model, frames), "Following the sequences", data.frames)
     belief, chosen = zip(*((step.beliefs[place], step.chosen) for step in steps), strict=True)
-    return np.array(belief), bounds[:-1] + chosen
+    return np.array(belief), data.bounds[:-1] + chosen
 
 
 def beliefs_of_objects(

@@ -4,7 +4,7 @@ import math
 import numbers
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -138,6 +138,10 @@ class Rule:
 
 NO_RULE = Rule()
 """It says nothing."""
+
+
+def rule_at(rules: Sequence[Rule], position: int | None) -> Rule:
+    return NO_RULE if position is None else rules[position]
 
 
 def literal(text: str) -> float | bool | str | None:

@@ -8,7 +8,7 @@ import attrs
 from lampi.inference.record import Propagation
 from lampi.model.model import Model
 from lampi.model.objects import NOBODY, SEEN
-from lampi.model.rules import NO_RULE, Rule
+from lampi.model.rules import Rule, rule_at
 from lampi.results.crowd import Crowd
 from lampi.results.events import Change, Moment, Spell, Standing
 from lampi.results.layout import BeliefLayout
@@ -66,7 +66,7 @@ def _has_run_out(rule: Rule, lapsed: Moment, now: Moment) -> bool:
 
 
 def _says(rules: Sequence[Rule], position: int | None) -> tuple[str | None, str | None]:
-    rule = NO_RULE if position is None else rules[position]
+    rule = rule_at(rules, position)
     return rule.interpretation, rule.advice
 
 
@@ -74,6 +74,11 @@ def said_by(rules: Sequence[Rule], position: int | None) -> dict[str, Any]:
     """The fields of a `Result` that follow from the rule in force."""
     interpretation, advice = _says(rules, position)
     return {"interpretation": interpretation, "advice": advice, "rule": position}
+
+
+def scene_rule(model: Model, result: Result) -> Rule:
+    """In a run that tracks objects, the rule that is in force for the scene itself."""
+    return rule_at(model.rules, result.standing and result.standing.rule)
 
 
 def _change(

@@ -10,6 +10,7 @@ import numpy as np
 from lampi.inference.arrays import Flags
 from lampi.inference.candidates import best_candidates
 from lampi.inference.record import LaneFindings, Lanes
+from lampi.model.model import Model
 from lampi.model.objects import SEEN, Count
 from lampi.model.rules import Beliefs, Condition, Rule, Values
 from lampi.model.table import Floats
@@ -89,6 +90,13 @@ def counted(
             )
         found[count.name] = bool(passing.any()) if count.wants_any else int(passing.sum())
     return found
+
+
+def counted_in_rows(
+    counts: Iterable[Count], values: ObjectValues, model: Model, beliefs: Mapping[str, Floats], rows: slice
+) -> dict[str, int | bool]:
+    """The same from the beliefs of a whole recording, by node, of which these `rows` are the frame's."""
+    return counted(counts, values, lambda node, state: beliefs[node][rows, model.nodes[node].index(state)])
 
 
 class TrackedObject:

@@ -53,11 +53,16 @@ def of_object(result: Result, object_id: int) -> Result | None:
     )
 
 
-def speaker(layout: BeliefLayout, result: Result, node: str | None = None) -> int | None:
-    """The object that the result's belief in this node is about. None if it is the scene, or nobody."""
+def owner(layout: BeliefLayout, result: Result, node: str | None) -> int | None:
+    """Whose lane holds the result's belief in this node: an object's, or NOBODY's. None is the scene."""
     if result.crowd is None or layout.resolve(node) not in layout.of_each:
         return None
-    who = result.crowd.best_id if result.object is None else result.object
+    return result.crowd.best_id if result.object is None else result.object
+
+
+def speaker(layout: BeliefLayout, result: Result, node: str | None = None) -> int | None:
+    """The object that the result's belief in this node is about. None if it is the scene, or nobody."""
+    who = owner(layout, result, node)
     return None if who == NOBODY else who
 
 

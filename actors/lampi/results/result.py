@@ -7,7 +7,7 @@ import attrs
 
 from lampi.inference.record import Propagation
 from lampi.model.node import Finding
-from lampi.model.rules import NO_RULE, Beliefs, Values
+from lampi.model.rules import Beliefs, Values, rule_at
 from lampi.results.crowd import Crowd, TrackedObject
 from lampi.results.events import Change, Standing
 from lampi.sensing.event import Event
@@ -62,12 +62,8 @@ class Result:
                 standing = self.standing
             else:
                 continue
-            position = standing and standing.rule
-            found.append(
-                TrackedObject(
-                    crowd, lane, NO_RULE if position is None else crowd.layout.model.rules[position]
-                )
-            )
+            rule = rule_at(crowd.layout.model.rules, standing and standing.rule)
+            found.append(TrackedObject(crowd, lane, rule))
         return found
 
     def as_record(self) -> dict[str, Any]:

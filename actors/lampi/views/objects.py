@@ -9,6 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from lampi.explain.object_episodes import episodes_of
+from lampi.model.rules import NO_RULE
+from lampi.results.advice import scene_rule
 from lampi.results.crowd import BELIEVED
 from lampi.results.events import Change
 from lampi.results.lanes import speaker
@@ -42,8 +44,7 @@ def verdict(result: Result) -> str:
     if result.crowd is None or result.object is not None:
         return decision(result.interpretation, result.advice)
     said = counted(believed_count(result), "object")
-    if result.standing and result.standing.rule is not None:
-        rule = result.crowd.layout.model.rules[result.standing.rule]
+    if (rule := scene_rule(result.crowd.layout.model, result)) is not NO_RULE:
         said += f"; {decision(rule.interpretation, rule.advice)}"
     return said
 

@@ -16,6 +16,7 @@ from lampi.export.selection import Selection
 from lampi.formats.drawing import MOST_DRAWN
 from lampi.model.model import Model
 from lampi.results.advice import said_by
+from lampi.results.lanes import owner
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import decision
@@ -99,9 +100,7 @@ def _claims(layout: BeliefLayout, result: Result) -> dict[str, str | None]:
 
 
 def _reasons(whole: TraceReader, result: Result, node: str, state: str | None) -> list[Line]:
-    layout, who = whole.layout, None
-    if result.crowd and node in layout.of_each:
-        who = result.crowd.best_id if result.object is None else result.object
+    layout, who = whole.layout, owner(whole.layout, result, node)
     breakdown = weigh(layout, whole.slots, result, node, state, None, USUAL_DEPTH)
     why = why_believed(layout, _view(whole, who), result, breakdown, state is not None)
     signs = {it.sentence: "for" if it.log_odds > 0 else "against" for it in why.main_reasons}

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lampi.explain.episodes import Episode
-from lampi.export.annotate import believed_objects
 from lampi.export.selection import Selection
 from lampi.files import suffix_of
 from lampi.results.result import Result
 from lampi.results.wording import counted
 from lampi.store.reader import TraceReader
+from lampi.views.objects import believed_count
 
 MOST_POINTS = 1500
 _MOST_STATES = 8
@@ -59,7 +59,7 @@ def spread(items: Sequence[T], count: int) -> list[T]:
 
 def _curves(trace: TraceReader, results: Sequence[Result], node: str) -> dict[str, Any]:
     if node in trace.layout.of_each and trace.object_id is None:
-        counts = [len(believed_objects(it)) for it in results]
+        counts = list(map(believed_count, results))
         return {"top": max(*counts, 1), "lines": [[f"believed objects (at most {max(counts)})", counts]]}
     states = trace.layout.nodes[node].states
     beliefs = np.transpose([it.propagation.beliefs[trace.layout.spans[node]] for it in results])

@@ -158,9 +158,7 @@ def _blank_size(
         ends = [
             rows.corners[:, 2:].max(0) for rows in detectors if len(rows.frames) and not rows.in_fractions
         ]
-        width, height = (
-            max(math.ceil(side), 1) for side in np.max(ends or [np.array(_USUAL_SIZE, float)], 0)
-        )
+        width, height = (max(math.ceil(side), 1) for side in (np.max(ends, 0) if ends else _USUAL_SIZE))
         size, reason = (width, height), ", the least that holds its boxes" * bool(ends)
         notes = [f"the frames of {name} are taken to be {width}x{height}{reason}; `size` gives the true size"]
     if size[0] * size[1] > MOST_PIXELS:
