@@ -1,9 +1,11 @@
 """Whole runs: a 1080p video beside a bare decoding loop, a live source, and starting the command.
 
-python benchmarks/running.py            about five minutes
-python benchmarks/running.py --long     memory over 200,000 frames instead, about a quarter of an hour
+python benchmarks/running.py STILLS            about five minutes; STILLS is a folder of real frames
+python benchmarks/running.py STILLS --quick    only the first table, for one bit rate
+python benchmarks/running.py STILLS --long     memory over 200,000 frames instead, about ten minutes
 """
 
+import argparse
 import itertools
 import resource
 import subprocess
@@ -17,21 +19,19 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.simulator.flights import fly_through
+from footage import footage
 from timing import duration, print_table, race
 
 FRAMES = 600
 
 
-def write_video(path, size, fps, bits_per_pixel=0.15):
-    """The simulated colon in H.264, by default with the noise and bit rate of a recording."""
-    grain = np.random.default_rng(0).integers(0, 6, (7, size[1], size[0], 3), dtype=np.uint8)
+def write_video(path, stills, size, fps, bits_per_pixel=0.15):
+    """The stills, moved smoothly, in H.264: by default at the bit rate of a recording."""
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         stream.codec_context.width, stream.codec_context.height = size
         stream.codec_context.bit_rate = round(bits_per_pixel * size[0] * size[1] * fps)
-        for frame in fly_through(seed=2000, frames=FRAMES, fps=fps):
-            image = cv2.add(cv2.resize(frame.image, size), grain[frame.index % len(grain)])
+        for image in footage(stills, size, FRAMES):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode())
     return path
@@ -74,8 +74,8 @@ def latency(video, trace):
     return *map(duration, np.quantile(waits, [0.5, 0.99])), run.summary.dropped, f"{within:.1%}"
 
 
-def memory(trace, frames=200_000):
-    loop = [frame.image for frame in fly_through(seed=2000, frames=100)]
+def memory(stills, trace, frames=200_000):
+    loop = list(footage(stills, (320, 256), 100))
     source = itertools.islice(itertools.cycle(loop + loop[::-1]), frames)
     for result in lampi.scenario("colonoscopy").run(source, trace=trace, overwrite=True):
         if result.frame + 1 in (frames // 100, frames // 10, frames // 2, frames):
@@ -85,23 +85,29 @@ def memory(trace, frames=200_000):
             )
 
 
-def main(folder):
+def main(folder, stills, quick, long):
     trace = folder / "run.db"
-    if "--long" in sys.argv:
-        print_table(["frames", "peak memory"], memory(trace))
+    if long:
+        print_table(["frames", "peak memory"], memory(stills, trace))
         return
+    rates = {"9 Mbit/s": 0.15} | ({} if quick else {"2 Mbit/s": 0.032})
     print_table(
         ["1080p H.264, trace on", "through", "OpenCV decoding alone", "whole run", "ratio"],
         (
             (name, *row)
-            for name, bits in (("9 Mbit/s", 0.15), ("2 Mbit/s", 0.032))
-            for row in throughput(write_video(folder / "1080p.mp4", (1920, 1080), 30, bits), trace)
+            for name, bits in rates.items()
+            for row in throughput(write_video(folder / "1080p.mp4", stills, (1920, 1080), 30, bits), trace)
         ),
     )
+    if quick:
+        return
     sizes = {"720x576": (720, 576), "1920x1080": (1920, 1080)}
     print_table(
         ["live, 60 frames per second", "median", "99th percentile", "dropped", "advised within 25 ms"],
-        ((name, *latency(write_video(folder / "live.mp4", size, 60), trace)) for name, size in sizes.items()),
+        (
+            (name, *latency(write_video(folder / "live.mp4", stills, size, 60), trace))
+            for name, size in sizes.items()
+        ),
     )
     starts = {
         "`lampi --help`": lambda: command("--help"),
@@ -113,5 +119,9 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("stills", type=Path)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--long", action="store_true")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), **vars(parser.parse_args()))
