@@ -45,7 +45,7 @@ class Committee:
 
     def lessons(self, frames: Ints) -> Floats:
         """How far an answer about each of these frames is expected to lower the squared error over all."""
-        votes = (self._margins(spread(np.arange(self.clues.frames))) > 0).astype(np.float32)
+        votes = (self._margins(thinned(np.arange(self.clues.frames))) > 0).astype(np.float32)
         answers = self._chances(frames)
         mean = answers.mean(axis=0)
         covariances = (answers - mean).T @ (votes - votes.mean(axis=0))
@@ -88,7 +88,7 @@ class Committee:
 
         It is a mean over the frames, so that however many they are, they count for only a few labels.
         """
-        clues, frames = self.clues, spread(np.arange(self.clues.frames))
+        clues, frames = self.clues, thinned(np.arange(self.clues.frames))
         votes, next_votes = (
             (self._margins(at) > 0).astype(np.float32) for at in (frames, clues.later[frames])
         )
@@ -103,8 +103,8 @@ class Committee:
         return np.asarray(_WORTH_OF_SHAPE * shape + _WORTH_OF_STEADINESS * steadiness)
 
 
-def spread(frames: Ints, most: int = _MOST_FRAMES) -> Ints:
-    """At most so many of them, evenly spaced."""
+def thinned(frames: Ints, most: int = _MOST_FRAMES) -> Ints:
+    """At most so many of them: the middles of equal stretches."""
     count = min(most, len(frames))
     return frames[((np.arange(count) + 0.5) * len(frames) / max(count, 1)).astype(int)]
 

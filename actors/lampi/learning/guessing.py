@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from lampi.learning.clues import Clues
-from lampi.learning.committee import Committee, spread
+from lampi.learning.committee import Committee, thinned
 from lampi.learning.dataset import Dataset
 from lampi.learning.parameters import Fit
 from lampi.learning.prediction import predicted
@@ -39,7 +39,7 @@ class Guess:
         """The one of these frames whose label would teach most."""
         # An even sample of a long recording may miss the few frames on which the rules differ.
         doubtful = frames[self.support[frames].max(axis=1) < 0.9]
-        tried = np.union1d(spread(frames), spread(doubtful))
+        tried = np.union1d(thinned(frames), thinned(doubtful))
         return int(tried[np.sum([each.lessons(tried) for each in self.committees], axis=0).argmax()])
 
 
@@ -57,7 +57,7 @@ class Guesser:
 
     def guess(self, labels: Ints) -> Guess:
         """`labels` has the position of each frame's state, or -1."""
-        taught, count = spread(_answers(labels, self.elapsed), _MOST_ANSWERS), len(self.node.states)
+        taught, count = thinned(_answers(labels, self.elapsed), _MOST_ANSWERS), len(self.node.states)
         committees = [
             Committee.of(attrs.evolve(self.clues, state=state), taught, labels[taught] == state, self.seed)
             for state in range(1 if count == 2 else count)
@@ -94,7 +94,7 @@ def _answers(labels: Ints, elapsed: Floats) -> Ints:
     frames = np.flatnonzero(labels >= 0)
     starts = ((np.diff(labels, prepend=-1) != 0) | np.isnan(elapsed))[frames]
     runs = np.split(frames, np.flatnonzero(starts))
-    return np.concatenate([spread(run, round(math.sqrt(len(run)))) for run in runs])
+    return np.concatenate([thinned(run, round(math.sqrt(len(run)))) for run in runs])
 
 
 def with_guesses_told_apart(fit: Fit, guesses: Sequence[Guess]) -> Fit:

@@ -216,9 +216,9 @@ class Node:
         if isinstance(value, numbers.Real):
             if math.isnan(value):
                 return None
-            return self.index(value) if self.bins is None else self._edges().index(float(value))
+            return self.index(value) if self.bins is None else self.known_bins().index(float(value))
         if isinstance(value, Uncertain):
-            return np.array(self._edges().likelihood(value) + [0.0] * (self.nothing is not None))
+            return np.array(self.known_bins().likelihood(value) + [0.0] * (self.nothing is not None))
         if not isinstance(value, Likelihood | Iterable):  # a date, an interval or the like
             return self.index(value)
         return self._likelihood(value)
@@ -248,16 +248,20 @@ class Node:
     def check_ready(self, measured: Floats) -> None:
         """Refuse measurements that the node must first learn to read."""
         if self.bins is not None:
-            self._edges()
+            self.known_bins()
         if self.scores and not self.scores.can_read(measured, len(self.states)):
             raise InputError(
                 f"the scores of node {self.name!r} are not one probability per state, so they need weights; "
                 "run `lampi learn`"
             )
 
-    def _edges(self) -> Bins:
+    def known_bins(self) -> Bins:
+        """Its bins, which must have their edges by now."""
         if not isinstance(self.bins, Bins):
-            raise InputError(f"node {self.name!r} has no bin edges yet; give them, or run `lampi learn`")
+            more = ", or `lampi label` if you have no labels" if self.feature else ""
+            raise InputError(
+                f"node {self.name!r} has no bin edges yet; give them, or run `lampi learn`{more}"
+            )
         return self.bins
 
     def _likelihood(self, value: Any) -> Floats | None:
