@@ -16,9 +16,9 @@ import cv2
 import numpy as np
 
 import lampi
-from footage import footage
 from lampi.runs.session import Session
 from lampi_colon.outline import Pixels
+from moved_stills import footage
 from timing import duration, print_table, race
 
 SIZE, FRAMES, FPS = (720, 576), 200, 25

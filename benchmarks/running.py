@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 
 import lampi
-from footage import footage
+from moved_stills import footage
 from timing import duration, print_table, race
 
 FRAMES = 600
