@@ -3,45 +3,99 @@
 numba's cache notices edits only to a function's own file, so a kernel calls no kernel of another file.
 """
 
+import contextlib
+import gc
+import itertools
 import sys
-from collections.abc import Callable
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event  # numba's documented event API
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ZERO = cast(int, np.int64(0))
 """Kernels pass this to helpers in place of a literal 0, for which numba would compile them a second time."""
 
-
-class _CompilingNotice(event.Listener):  # type: ignore[misc]
-    """Tells the user once why there is a pause. A kernel that is found on disk raises no event."""
-
-    given = False
-
-    def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("lampi"):
-            self.given = True
-            print("lampi: compiling kernels on first use; this takes some seconds", file=sys.stderr)
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompilingNotice())
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_kernels: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def compiled(function: Function) -> Function:
     """A kernel that Python calls. It is cached beside its source, or else in the user's cache folder."""
     try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+        kernel = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
     except RuntimeError:  # neither place can be written to
-        return numba.njit(function, nogil=True, error_model="numpy")
+        kernel = numba.njit(function, nogil=True, **_OPTIONS)
+    _kernels.add(kernel)
+    return kernel
 
 
 def helper(**options: Any) -> Callable[[Function], Function]:
-    """A function that only kernels call. It is cached as part of them, and `options` go to `numba.njit`."""
-    return numba.njit(error_model="numpy", **options)
+    """A function that kernels call. It is cached as part of them, and `options` go to `numba.njit`.
+
+    To Python it stays an ordinary function.
+    """
+    return register_jitable(**_OPTIONS, **options)
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Tells the user why there is a pause. A kernel that is found on disk raises no event.
+
+    numba compiles on one thread at a time, and a kernel's callees within the kernel's own event.
+    """
+
+    def __init__(self) -> None:
+        self._kernel, self._told, self._until_done = None, False, contextlib.ExitStack()
+
+    def on_start(self, compiling: Any) -> None:
+        if self._kernel is None and (kernel := compiling.data["dispatcher"]) in _kernels:
+            self._kernel = kernel
+            if gc.isenabled():  # collecting would take a tenth of the time
+                gc.disable()
+                self._until_done.callback(gc.enable)
+            if sys.stderr and sys.stderr.isatty():
+                self._until_done.enter_context(_spinner(f"{kernel.__module__}.{kernel.__name__}"))
+            elif sys.stderr and not self._told:
+                self._told = True
+                print("lampi: compiling kernels on first use; this takes some seconds", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] is self._kernel:
+            self._kernel = None
+            self._until_done.close()
+
+
+@contextlib.contextmanager
+def _spinner(name: str) -> Iterator[None]:
+    """It never leaves the cursor's line, so a live view or a progress bar above it keeps its place."""
+    from rich.console import Console
+
+    console, done, began = Console(stderr=True), threading.Event(), time.monotonic()
+
+    def show(line: str) -> None:
+        width = console.width - 1
+        print(f"\r{line:{width}.{width}}\r", end="", file=console.file, flush=True)
+
+    def spin() -> None:
+        for mark in itertools.cycle("|/-\\"):
+            show(f"{mark} compiling for first use: {name} ({time.monotonic() - began:.0f} s)")
+            if done.wait(0.1):
+                return show("")
+
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+event.register("numba:compile", _Compiling())
