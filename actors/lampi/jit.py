@@ -87,7 +87,8 @@ def _spinner(name: str) -> Iterator[None]:
         for mark in itertools.cycle("|/-\\"):
             show(f"{mark} compiling for first use: {name} ({time.monotonic() - began:.0f} s)")
             if done.wait(0.1):
-                return show("")
+                break
+        show("")
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()
