@@ -1,7 +1,7 @@
 """The scores of a network, and how they are shown."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 from rich.console import RenderableType
@@ -14,6 +14,9 @@ from lampi.learning import scores
 from lampi.model.table import Floats
 from lampi.network import Network
 from lampi.tables.cases import Ints
+
+if TYPE_CHECKING:
+    from lampi.experiments.trade import Trade
 
 _TITLES = {
     "balanced_error": "balanced error",
@@ -50,6 +53,8 @@ class Evaluation(Report):
     networks: Sequence[Network] = ()
     """The network that was learned without each fold."""
     replay: Replay = Replay()
+    trades: "Sequence[Trade]" = ()
+    """If some extractors are not called on every frame, the calls and errors of several paces."""
 
     def __getitem__(self, figure: str) -> float:
         return self.figures[figure].value
@@ -87,6 +92,7 @@ class Evaluation(Report):
                 for miss, commands in zip(self.worst, self.commands(), strict=True)
             ],
             "rivals": {name: rival.as_record() for name, rival in self.rivals.items()},
+            "trades": list(map(attrs.asdict, self.trades)),
             "notes": self.notes,
         }
 
@@ -102,6 +108,11 @@ class Evaluation(Report):
         yield f"\nTotal square error {self.total_square_error:.4g}\n"
         if self.rivals:
             yield from shown(self.rivals)
+        if self.trades:
+            yield "The scores above are with every call made. A run that skips calls would give:\n"
+            calls = (f"calls of {name}" for name in self.trades[0].calls)
+            yield table(["pace", *calls, "wrong", "log loss"], map(_trade_row, self.trades))
+            yield ""
         if len(self.states) <= _MOST_STATES_CONFUSED:
             rows = ([state, *row] for state, row in zip(self.states, self.confusion, strict=True))
             yield table(["truth", *(f"said {state}" for state in self.states)], rows)
@@ -123,6 +134,12 @@ def _figure_row(item: tuple[str, scores.Figure]) -> list[str]:
     name, figure = item
     title = f"{name.removeprefix('right:')}: right" if name.startswith("right:") else _TITLES.get(name, name)
     return [title, f"{figure.value:.3f}", f"{figure.low:.3f} to {figure.high:.3f}", f"{figure.cases:,}"]
+
+
+def _trade_row(trade: "Trade") -> list[str]:
+    stated = (f"{name}={it:g}" for own in trade.settings.values() for name, it in own.items() if it)
+    pace = (", ".join(dict.fromkeys(stated)) or "every frame") + " (as set)" * trade.is_own
+    return [pace, *(f"{it:.1%}" for it in (*trade.calls.values(), trade.error)), f"{trade.log_loss:.3f}"]
 
 
 def _band_row(band: scores.Band) -> list[str]:

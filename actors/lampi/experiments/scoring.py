@@ -47,6 +47,7 @@ from lampi.tables.cells import number
 
 if TYPE_CHECKING:
     from lampi.experiments.tracking import TrackingEvaluation
+    from lampi.experiments.trade import Trade
 
 FOLDS = 5
 
@@ -106,6 +107,7 @@ def evaluate(
         for at in frames[np.argsort(in_truth[frames], kind="stable")[: max(worst, 0)]].tolist()
     ]
     networks = [] if own.folds is None else [Network.of(rejoined(each, given)) for each in own.models]
+    is_paced = are_frames(data) and scenario_of(network, data).wiring.paces
     return Evaluation(
         scored.name,
         scored.states,
@@ -119,7 +121,17 @@ def evaluate(
         {NETWORK: contest.scored(beliefs), **rivals} if rivals else {},
         networks,
         Replay(is_scenario=are_frames(data)),
+        _trades(scenario_of(network, data).wiring, list(data), own, given, truth)
+        if is_paced and not found.lives
+        else (),
     )
+
+
+def _trades(wiring: Any, frames: list[Any], own: "_Entrant", given: Model, truth: Ints) -> "list[Trade]":
+    from lampi.experiments.trade import trades  # work on tables need not import the plugins' machinery
+
+    folds = np.zeros(len(frames), int) if own.folds is None else own.folds
+    return trades(wiring, [rejoined(each, given) for each in own.models], folds, frames, own.node, truth)
 
 
 def _scored_cases(found: Dataset, node: str) -> tuple[Dataset, Ints | None]:

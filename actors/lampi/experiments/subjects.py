@@ -48,7 +48,9 @@ def for_detectors(network: Any, data: Any) -> Any:
 def notes_on(data: Any, found: object, model: Model) -> tuple[str, ...]:
     """Say what was left out of the data. `found` is what was read from it."""
     if are_frames(data):
-        return tuple(data.notes)
+        is_unreplayed = has_objects(data) and data.scenario.wiring.paces
+        skips = "every extractor was called on every frame, so a run that skips calls may do worse"
+        return (*data.notes, *[skips] * bool(is_unreplayed))
     unused = found.unused if isinstance(found, Dataset) else other_columns(data, model)
     return tuple(unused_notes([name for name in unused if not grouping_names([name])], "the cases"))
 

@@ -30,6 +30,7 @@ _LEAST_REASONS = 2
 _EVENTS = {
     "failure": "The plugin {subject} failed: {detail}",
     "timeout": "The plugin {subject} timed out.",
+    "uncalled": "The plugin {subject} was skipped, because {detail}",
     "impossible": "The findings cannot all hold ({detail}), so they were set aside.",
     "cut": "A cut starts afresh here, so nothing was carried over.",
 }
@@ -82,7 +83,9 @@ def why_believed(
         others = [f"{it} ({percent(belief[it])})" for it in states if it != ranked[0]]
         opening += f", ahead of {listed(others)}"
     missing = list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing))
-    notes = [f"{listed(missing)} could not be measured."] * bool(missing)
+    was_skipped = any(event.kind == "uncalled" for event in result.events)
+    lack = f"{'were' if missing[1:] else 'was'} not" if was_skipped else "could not be"
+    notes = [f"{listed(missing)} {lack} measured."] * bool(missing)
     if any(it.is_discounted and it.log_odds for it in breakdown.contributions):
         notes.append(
             "A measurement that was also made a moment ago is only partly new, so it counts for less."

@@ -139,17 +139,22 @@ class LaneSlice:
             self._own_links,
         )
 
+    def alone(self, advance: LaneAdvance, carried: Floats | None, lane: int) -> Advance:
+        """One lane as an ordinary frame."""
+        return Advance(
+            [advance.findings.of_lane(self._names, lane)],
+            advance.elapsed,
+            None if carried is None else carried[:, lane],
+            tuple(advance.waited[:, lane].tolist()),
+            afresh=self._own_links if advance.is_new[lane] else (),
+        )
+
     def set_aside(self, advance: LaneAdvance, carried: Floats | None, failed: Flags) -> LaneAdvance:
         """The frame without the findings of the lanes that are impossible, or if need be without any."""
         lanes, impossible = np.flatnonzero(failed).tolist(), dict(advance.impossible)
         hides_scene = any(lane in impossible for lane in lanes)
         for lane in lanes:
-            alone = Advance(
-                [advance.findings.of_lane(self._names, lane)],
-                advance.elapsed,
-                None if carried is None else carried[:, lane],
-                afresh=self._own_links if advance.is_new[lane] else (),
-            )
+            alone = self.alone(advance, carried, lane)
             impossible[lane] = self.frame.set_aside(alone).impossible or ""
         fewer = attrs.evolve(advance, impossible=impossible, hides_scene=hides_scene)
         return self.with_scene(fewer, advance.findings)

@@ -34,8 +34,7 @@ def followed(
     """The best candidate of each frame, given the frames up to it, in constant memory."""
     frame, last = time_slice(model), None
     for candidates, elapsed in frames:
-        advance = Advance.after(last.silent if last else (), candidates, elapsed)
-        yield (last := frame.solve(advance.following(last.carried_out if last else None)))
+        yield (last := frame.solve(Advance.next(last, candidates, elapsed)))
 
 
 def filtered(model: Model, frames: Frames) -> Iterator[Propagation]:

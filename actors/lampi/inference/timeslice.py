@@ -58,6 +58,17 @@ class Advance:
             candidates, elapsed, None, () if elapsed is None else tuple(each + elapsed for each in silent)
         )
 
+    @classmethod
+    def next(
+        cls, last: Propagation | None, candidates: Sequence[Findings], elapsed: float | None
+    ) -> "Advance":
+        """The frame after `last`, which has been solved."""
+        return (
+            cls.after(last.silent, candidates, elapsed).following(last.carried_out)
+            if last
+            else cls(candidates)
+        )
+
 
 def check_elapsed(elapsed: float | None) -> None:
     if elapsed is not None and not 0 <= elapsed < math.inf:
@@ -155,7 +166,7 @@ class TimeSlice:
         self.carried_tables = [len(number) + len(self.nodes) + at for at in range(len(self.groups))]
         self.carried_to = list(map(self._receiver_of, self.carried_tables))
         """For each group: the cluster that takes its carried belief, as which table, and from which rows."""
-        self._subject = self.rows[plain.subject].start
+        self.subject = self.rows[plain.subject]
         self.doubted = [(node, node.link.trust) for node in self.linked if node.link and node.link.trust < 1]
         self.transitions = functools.lru_cache(16)(self._transitions)
         self.free = functools.lru_cache(64)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
@@ -189,8 +200,12 @@ class TimeSlice:
 
     def work(self, advance: Advance) -> Floats:
         """A work array with each candidate's findings in a column, their discounts and the transitions."""
-        work = np.zeros((self.plan.space, len(advance.believed)))
-        for column, findings in zip(work.T, advance.believed, strict=True):
+        return self.timed(self.found(advance.believed), advance)
+
+    def found(self, candidates: Sequence[Findings]) -> Floats:
+        """A work array with the findings alone."""
+        work = np.zeros((self.plan.space, len(candidates)))
+        for column, findings in zip(work.T, candidates, strict=True):
             for name, finding in self.model.for_copies(findings).items():
                 rows = self.rows[name]
                 if isinstance(finding, np.ndarray):
@@ -198,6 +213,10 @@ class TimeSlice:
                 else:
                     column[rows] = -math.inf
                     column[rows.start + finding] = 0.0
+        return work
+
+    def timed(self, work: Floats, advance: Advance) -> Floats:
+        """Add the discounts and the transitions to the findings."""
         if advance.waited:
             self.discounts.apply(work, np.array(advance.waited)[:, None])
         for name, rows in self.transition_rows.items():
@@ -214,9 +233,13 @@ class TimeSlice:
         given = self.uniform if carried is None else carried
         work[self.carried] = given if given.ndim > 1 else given[:, None]
 
-    def _sweep(self, advance: Advance) -> Floats:
+    def swept(self, advance: Advance) -> Floats:
         work = self.work(advance)
         self.carry(work, advance.carried)
+        return self.sweep(work)
+
+    def sweep(self, work: Floats) -> Floats:
+        """Solve a work array by the compiled engine."""
         observed, tables, arithmetic = self.conditions(work.shape[1])
         kernel.run(self.plan.packed, 0, len(self.plan.program.steps), arithmetic, tables, work, observed)
         return work
@@ -225,6 +248,15 @@ class TimeSlice:
         """The beliefs in a solved work array, before any doubt. The last row is log P(evidence)."""
         answers = np.empty((self.plan.answers, work.shape[1]))
         kernel.read(self.plan.packed, kernel.LOG, work, answers, 0)
+        return answers
+
+    def believed(self, advance: Advance, work: Floats) -> Floats:
+        """The answers, with the doubt of the links that have a past."""
+        answers = self.answers(work)
+        for node, trust in self.doubted if advance.elapsed is not None else ():
+            if node.name not in advance.afresh:
+                rows = self.rows[node.name]
+                answers[rows] = node.doubted(answers[rows].T, trust).T
         return answers
 
     def carried_out(self, work: Floats) -> Floats:
@@ -237,19 +269,15 @@ class TimeSlice:
 
     def solve(self, advance: Advance) -> Propagation:
         """One frame by the compiled engine, with the very beliefs that the node tasks give."""
-        work = self._sweep(advance)
+        work = self.swept(advance)
         return self.conclude(advance, work, work[:0]) or self.solve(self.set_aside(advance))
 
     def conclude(self, advance: Advance, work: Floats, messages: Floats) -> Propagation | None:
         """What a solved frame says of its best candidate; None if every candidate is impossible."""
-        answers = self.answers(work)
-        for node, trust in self.doubted if advance.elapsed is not None else ():
-            if node.name not in advance.afresh:
-                rows = self.rows[node.name]
-                answers[rows] = node.doubted(answers[rows].T, trust).T
+        answers = self.believed(advance, work)
         chosen, scores = 0, tuple[float, ...]()
         if work.shape[1] > 1:
-            belief = np.where(answers[-1] > -np.inf, answers[self._subject], 0)
+            belief = np.where(answers[-1] > -np.inf, answers[self.subject.start], 0)
             chosen = best_candidates(belief, answers[-1], np.zeros(len(belief), int)).item()
             scores = tuple(belief.tolist())
         if (log_evidence := answers.item(-1, chosen)) == -math.inf:
@@ -272,7 +300,7 @@ class TimeSlice:
         """An impossible frame with its findings left out, so that its beliefs are the prediction alone."""
 
         def possible(some: Findings) -> bool:
-            work = self._sweep(attrs.evolve(advance, candidates=[some]))
+            work = self.swept(attrs.evolve(advance, candidates=[some]))
             return bool(work[self.plan.program.totals].sum() > -math.inf)
 
         return attrs.evolve(advance, impossible=conflict(self.model, advance.candidates[0], possible))

@@ -17,7 +17,11 @@ from lampi.store.privacy import FOLDER, is_folder, private_json
 def described_plugins(wiring: Wiring, earlier: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """Those that run, after the `earlier` ones whose values a trace gives."""
     return [it for it in earlier if it["name"] not in wiring.plugins] + [
-        {"name": plugin.name, "version": version_of(plugin.__module__), "settings": _plain(plugin.settings)}
+        {
+            "name": plugin.name,
+            "version": version_of(plugin.__module__),
+            "settings": _plain(plugin.settings | plugin.pace.stated),
+        }
         for plugin in wiring.plugins.values()
     ]
 
@@ -31,7 +35,7 @@ def refuse_other_settings(
         if name not in recorded.settings:
             raise unknown("plugin", name, [*wiring.plugins, *recorded.settings], recorded.name)
         wanted = (known.get(name) or find_plugin(name)).with_settings(**settings[name]).chosen
-        for setting in settings[name]:
+        for setting in (it for it in settings[name] if it in wanted):  # a pace leaves the values as they are
             if private_json(_plain(wanted[setting])) != (then := recorded.settings[name].get(setting)):
                 raise InputError(
                     f"{recorded.name} was measured with {name}.{setting} = {then!r}; for another value, run "

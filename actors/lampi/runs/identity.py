@@ -41,6 +41,7 @@ def identify(
     """All of a run's identity but the source's content, which may take long to read."""
     options = {name: str(value).removesuffix(".0") for name, value in reading.non_defaults().items()}
     options |= {"boxes": reading_digest(reading)} if reading.detections else {}
+    options |= {"paces": repr(sorted(wiring.paces.items()))} if wiring.paces else {}
     return {
         "source": None,
         "network": digest_of(toml.dumps(model)),

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from lampi.inference.evidence import Findings
+from lampi.inference.prospects import Prospects
 from lampi.inference.record import LaneFindings
 from lampi.loops.nursery import Nursery
 from lampi.model.model import TARGET
@@ -64,6 +65,16 @@ class AboutCandidates:
         findings = [self.reader.read(values, outside, []) for values in measurement.candidates]
         return (await self.stream.preview(findings, measurement.elapsed)).beliefs
 
+    async def chance(self, prospects: Prospects, measurement: Measurement, outside: Findings) -> float:
+        """The greatest chance, over the candidates, that a further answer changes the decision."""
+        findings = [self.reader.read(values, outside, []) for values in measurement.candidates]
+        advances, rules = await self.stream.upcoming(findings, measurement.elapsed), self.layout.model.rules
+        chances = [
+            prospects.chance(advance, await self.stream.solve(prospects.work(advance)), rules, values)
+            for advance, values in zip(advances, measurement.candidates, strict=True)
+        ]
+        return max(chances)
+
 
 class AboutObjects:
     """Each object has a past of its own. The result is about the best of them, and holds them all."""
@@ -92,6 +103,20 @@ class AboutObjects:
         values, findings, counting = self._read(measurement, outside, [])
         lanes = await self._stream.preview(values.ids, findings, measurement.elapsed, counting)
         return lanes.beliefs[:, Crowd(self._layout, values, findings, lanes).best]
+
+    async def chance(self, prospects: Prospects, measurement: Measurement, outside: Findings) -> float:
+        """The greatest chance that a further answer changes the decision about an object, or the scene."""
+        values, findings, _ = self._read(measurement, outside, [])
+        *objects, scene = await self._stream.upcoming(values.ids, findings, measurement.elapsed)
+        rules = self._layout.model.rules
+        asked = [(advance, [it for it in rules if it.each], lane) for lane, advance in enumerate(objects)]
+        if of_scene := [it for it in rules if not it.each]:
+            asked.append((scene, of_scene, -1))
+        chances = [
+            prospects.chance(advance, await self._stream.solve(prospects.work(advance)), own, values[lane])
+            for advance, own, lane in asked
+        ]
+        return max(chances, default=0.0)
 
     def _read(
         self, measurement: Measurement, outside: Findings, failures: list[Event]

@@ -37,9 +37,10 @@ class Earlier:
         self.is_proven = is_same(trace.identity, identity)
         but_for_source = ({**each, "source": "any"} for each in (trace.identity, identity))
         trusts_values = self.is_proven or (setup.thumbnails and is_same(*but_for_source))
-        # A thumbnail cannot vouch for boxes. Plugins that take beliefs, or objects in pictures, need all.
+        # A thumbnail cannot vouch for boxes. Plugins that are paced, or take beliefs or objects in
+        # pictures, need all the frames.
         is_replayable = self.is_proven and all(plugin.needs_no_picture for plugin in wiring.over_objects)
-        self.skips_reasoning = not wiring.informed and (
+        self.skips_reasoning = not (wiring.informed or wiring.paces) and (
             is_replayable if trace.model.objects else trusts_values
         )
         """Whether the run can go on from the last result, without working out the earlier ones again."""

@@ -116,7 +116,14 @@ class Run:
             about: dict[str, Any] = {"scenario": self._name, "source": source.name, "options": options}
             about |= source.history | ({"table": True} if self._wiring.reads_rows else {})
             stages = Stages(
-                self._model, self._wiring, self._setup, about, identity, earlier, detectors=source.detectors
+                self._model,
+                self._wiring,
+                self._setup,
+                about,
+                identity,
+                earlier,
+                detectors=source.detectors,
+                live=source.live,
             )
             if not is_trace_source(self._source):
                 stages.recorder.digest(self._source)

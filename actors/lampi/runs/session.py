@@ -56,7 +56,7 @@ class Session:
         reading: Reading = Reading(),
     ) -> None:
         about = {"scenario": name, "source": "steps"}
-        self._open = functools.partial(Stages, model, wiring, setup, about, identity)
+        self._open = functools.partial(Stages, model, wiring, setup, about, identity, live=True)
         self._model, self._setup, self._size, self._fps = model, setup, reading.size, reading.fps
         self._detectors: ScoreRanges = dict.fromkeys(detectors, (0.0, 1.0))
         # The network gets a leaf for each detector, so unless they are known it waits for the first step.

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
 from lampi.inference.evidence import Findings, read_findings
+from lampi.inference.prospects import Prospects
 from lampi.loops.nursery import Nursery
 from lampi.model.model import Model
 from lampi.results.advice import judged
@@ -18,13 +19,14 @@ from lampi.runs.findings import FindingReader
 from lampi.runs.header import described_plugins
 from lampi.runs.identity import Identity
 from lampi.runs.objects import ScoreRanges, with_detectors
-from lampi.runs.reasoning import Finishing, reasoning
+from lampi.runs.reasoning import AboutCandidates, AboutObjects, Finishing, reasoning
 from lampi.runs.recorder import Recorder
 from lampi.runs.resuming import Earlier
 from lampi.runs.setup import Setup
 from lampi.sensing.beliefs import BeliefsSoFar
 from lampi.sensing.event import Event
 from lampi.sensing.frame import Frame
+from lampi.sensing.pacing import Pacing, paced_in
 from lampi.sensing.row import Row
 from lampi.sensing.sensor import Measurement, Sensor
 from lampi.sensing.wiring import Wiring
@@ -41,6 +43,21 @@ class Sensed:
     measurement: Measurement
     outside: Findings
     finish: Finishing
+
+
+class _Questions(NamedTuple):
+    """Answers sensing's questions about a frame, through the node tasks."""
+
+    reasoning: AboutCandidates | AboutObjects
+    layout: BeliefLayout
+    prospects: Mapping[str, Prospects]
+    outside: Findings
+
+    async def beliefs(self, so_far: Measurement) -> BeliefsSoFar:
+        return BeliefsSoFar(self.layout.named(await self.reasoning.preview(so_far, self.outside)))
+
+    async def chance(self, so_far: Measurement, extractor: str) -> float:
+        return await self.reasoning.chance(self.prospects[extractor], so_far, self.outside)
 
 
 class Stages:
@@ -60,6 +77,7 @@ class Stages:
         earlier: Earlier | None = None,
         *,
         detectors: ScoreRanges,
+        live: bool,
     ) -> None:
         model, notes = with_detectors(model, wiring, detectors)
         self.model, self._layout = model, BeliefLayout.of(model)
@@ -76,6 +94,10 @@ class Stages:
             if earlier.skips_reasoning:
                 self.last_reasoned, self._resumed, self._standing = last.frame, last, last.standing
                 self._recorded_objects = earlier.rows_of_objects(wiring) if model.objects else ()
+        paced = paced_in(model, wiring)
+        self._prospects = {
+            name: Prospects(model, it.nodes, it.features) for name, it in paced.items() if it.pace.on_demand
+        }
         self.sensor = Sensor(
             wiring,
             model.cut,
@@ -84,6 +106,7 @@ class Stages:
             strict=setup.strict,
             timeout=setup.timeout,
             backend=setup.backend,
+            pacing=Pacing(paced, setup.stills, live),
         )
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self.sensor)
@@ -118,10 +141,8 @@ class Stages:
             kept = {name: it for name, it in frame.outside.items() if name in self.model.nodes}
             outside = {**read_findings(self.model, kept), **outside}
 
-        async def believe(so_far: Measurement) -> BeliefsSoFar:
-            return BeliefsSoFar(self._layout.named(await self._reasoning.preview(so_far, outside)))
-
-        measurement = await self.sensor.measure(frame, believe)
+        questions = _Questions(self._reasoning, self._layout, self._prospects, outside)
+        measurement = await self.sensor.measure(frame, questions)
         return Sensed(frame, measurement, outside, self._reasoning.start(measurement, outside))
 
     async def judge(self, sensed: Sensed) -> Result:

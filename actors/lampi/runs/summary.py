@@ -46,6 +46,8 @@ class Summary:
     objects: int = 0
     """How many tracked objects came to be believed."""
     _believed: set[int] = attrs.field(factory=set, init=False)
+    uncalled: Counter[str] = attrs.field(factory=Counter)
+    """By plugin, the frames in which it was skipped on purpose."""
     problems: dict[tuple[str, str], Problem] = attrs.field(factory=dict)
     notes: list[str] = attrs.field(factory=list)
     """What was not used of a table or of the evidence."""
@@ -75,7 +77,9 @@ class Summary:
                 self.note(result.frame, event)
 
     def note(self, frame: int, event: Event) -> None:
-        if event.kind in _PROBLEMS:
+        if event.kind == "uncalled":
+            self.uncalled[event.subject] += 1
+        elif event.kind in _PROBLEMS:
             plugin = event.subject if event.kind in ("failure", "timeout") else ""
             detail = f"{event.subject}: {event.detail}" if event.kind == "skipped" else event.detail
             self.problems.setdefault(
@@ -87,6 +91,9 @@ class Summary:
         lines = [f"{counted(self.frames, 'frame')} in {self.seconds:.1f} s" + (f": {seen}" if seen else "")]
         if self.objects:
             lines.append(f"followed {counted(self.objects, 'object')}")
+        for plugin, skipped in self.uncalled.items():
+            calls = self.frames - skipped
+            lines.append(f"called {plugin} on {counted(calls, 'frame')} ({calls / self.frames:.0%})")
         if self.dropped:
             lines.append(f"dropped {counted(self.dropped, 'frame')} to keep up with the source")
         if self.stalls:
@@ -97,6 +104,7 @@ class Summary:
         return {
             "frames": self.frames,
             **({"objects": self.objects} if self.objects else {}),
+            **({"uncalled": dict(self.uncalled)} if self.uncalled else {}),
             "dropped": self.dropped,
             "stalls": self.stalls,
             "interpretations": dict(self.interpretations),

@@ -6,8 +6,8 @@ import attrs
 @attrs.frozen
 class Event:
     kind: str
-    """"failure" or "timeout" of a plugin; "outside" the bins; "impossible" findings; a "cut"; a frame
-    "skipped" or "dropped"; a "stall" of a live source."""
+    """"failure" or "timeout" of a plugin, or one left "uncalled"; "outside" the bins; "impossible" findings;
+    a "cut"; a frame "skipped" or "dropped"; a "stall" of a live source."""
     subject: str
     """The plugin, node or file concerned."""
     detail: str = ""

@@ -1,6 +1,6 @@
 """Running the extractors on one frame, each after those whose outputs it takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -37,9 +37,12 @@ def extract(
     frame: Frame,
     beliefs: Any,
     earlier: Extracted | None = None,
+    again: Container[str] = (),
     with_nobody: bool = False,
 ) -> Extracted:
-    """With MISSING `beliefs`, the extractors that need them are left out. Given `earlier`, only those run.
+    """With MISSING `beliefs`, the extractors that need them are left out.
+
+    Given the `earlier` outputs, only those named in `again` run.
 
     `with_nobody` ends each list of cases with one in which nothing was found.
     """
@@ -48,7 +51,7 @@ def extract(
         return Extracted(common)
 
     def run(plugin: AnyPlugin, case: Outputs, before: Outputs | None) -> Any:
-        if before is not None and plugin.name not in wiring.informed:
+        if before is not None and (plugin.name not in again or before[plugin.name] is not MISSING):
             return before[plugin.name]
         if plugin.signature.beliefs and beliefs is MISSING:
             return MISSING
@@ -66,7 +69,7 @@ def extract(
     for chooser, family in wiring.choosers.items():
         found = _candidates(chooser, common[chooser], plugins, with_nobody)
         cases[chooser] = [common | {chooser: candidate} for candidate in found]
-        before = earlier.cases[chooser] if earlier and chooser not in wiring.informed else None
+        before = earlier.cases[chooser] if earlier and chooser not in again else None
         for name in family[1:]:
             for position, case in enumerate(cases[chooser]):
                 case[name] = run(wiring.plugins[name], case, before[position] if before else None)
@@ -82,6 +85,8 @@ def called(
     objects: Objects | None = None,
 ) -> Any:
     """The output of one extractor, which takes what it needs from the others' `outputs`."""
+    if plugin.name in plugins.uncalled:
+        return plugins.uncalled[plugin.name]
     signature = plugin.signature
     if signature.frame and not frame.has_picture:
         plugins.note(f"plugin {plugin.name} needs a picture, so its values were missing where there was none")

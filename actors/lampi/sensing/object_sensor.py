@@ -55,7 +55,11 @@ class ObjectSensor:
         """A preview leaves out the plugins that have a state of their own."""
         candidates = self._candidates(frame, extracted)
         detections = self._detections(frame, candidates)
-        objects = follow(self._before, detections, self._tracking, frame.time, frame.size, is_cut)
+        is_skipped = not detections and not self._plugins.uncalled.keys().isdisjoint(candidates)
+        if is_skipped and self._before is not None and not is_cut:
+            objects = self._before.later(frame.time)
+        else:
+            objects = follow(self._before, detections, self._tracking, frame.time, frame.size, is_cut)
         ids, columns = [*objects.ids.tolist(), NOBODY], _own_columns(objects)
         for chooser, found in candidates.items():
             picks = objects.matches[chooser].tolist() if chooser in detections else [-1] * len(objects)
@@ -77,7 +81,7 @@ class ObjectSensor:
         return values, objects
 
     def remember(self, values: ObjectValues, objects: Objects, is_cut: bool) -> None:
-        self._before = objects
+        self._before = objects if objects.last_look is None else objects.last_look
         if is_cut:
             self._reader.history.clear()
         by_id = {name: dict(zip(values.ids, values.column(name), strict=True)) for name in self._lagged}

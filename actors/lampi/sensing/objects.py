@@ -44,6 +44,16 @@ class Objects:
     tracks: Floats
     """Association's own memory of each object."""
     next_id: int
+    last_look: "Objects | None" = None
+    """What these were predicted from, if the detectors were skipped in this frame."""
+
+    def later(self, time: float) -> "Objects":
+        """Moved on to a frame in which no detector was called. All else stays as it was at the last look."""
+        step = time - self.time
+        corners = self.corners + np.tile(self.velocity, 2) * step
+        return attrs.evolve(
+            self, corners=corners, age=self.age + step, matches={}, scores={}, time=time, last_look=self
+        )
 
     @functools.cached_property
     def standing(self) -> Floats:

@@ -10,6 +10,7 @@ import attrs
 
 from lampi.errors import InputError, LampiError, PluginError, unknown
 from lampi.model.model import TARGET
+from lampi.sensing.pace import PACE_SETTINGS, Pace
 from lampi.sensing.signature import Signature, read_signature
 
 P = ParamSpec("P")
@@ -31,6 +32,7 @@ class Plugin(Generic[P, R]):
     timeout: float | None = None
     chosen: Mapping[str, Any] = attrs.field(factory=dict)
     """The settings that differ from the function's defaults."""
+    pace: Pace = Pace()
 
     def __attrs_post_init__(self) -> None:
         if self.name == TARGET or not re.fullmatch(r"[^\W\d][\w-]*", self.name):
@@ -80,15 +82,17 @@ class Plugin(Generic[P, R]):
     def with_settings(self, **settings: Any) -> "Plugin[P, R]":
         """A copy with other settings, each checked against its type. Text is read as on the command line."""
         known = self.signature.settings
+        common = PACE_SETTINGS if self.kind == "extractor" else ()
+        pace = {name: settings.pop(name) for name in common if name in settings and name not in known}
         chosen = dict(self.chosen)
         for name, value in settings.items():
             if name not in known:
-                raise unknown("setting", name, known, f"plugin {self.name!r}")
+                raise unknown("setting", name, [*known, *common], f"plugin {self.name!r}")
             try:
                 chosen[name] = known[name].read(value)
             except InputError as error:
                 raise InputError(f"setting {self.name}.{name}: {error}") from None
-        return attrs.evolve(self, chosen=chosen)
+        return attrs.evolve(self, chosen=chosen, pace=self.pace.with_settings(self.name, pace))
 
     def named(self, name: str) -> "Plugin[P, R]":
         """A copy under another name, so that one scenario can run it twice with different settings."""
@@ -105,9 +109,25 @@ class _Decorator(Protocol):
 @overload
 def extractor(function: Callable[P, R], /) -> Plugin[P, R]: ...
 @overload
-def extractor(*, name: str = "", memory: int | None = None, timeout: float | None = None) -> _Decorator: ...
 def extractor(
-    function: Any = None, /, *, name: str = "", memory: int | None = None, timeout: float | None = None
+    *,
+    name: str = "",
+    memory: int | None = None,
+    timeout: float | None = None,
+    every: float = 0.0,
+    on_demand: bool | float = False,
+    longest_skip: float = 1.0,
+) -> _Decorator: ...
+def extractor(
+    function: Any = None,
+    /,
+    *,
+    name: str = "",
+    memory: int | None = None,
+    timeout: float | None = None,
+    every: float = 0.0,
+    on_demand: bool | float = False,
+    longest_skip: float = 1.0,
 ) -> Any:
     """Make a plugin that measures a frame.
 
@@ -117,10 +137,19 @@ def extractor(
     A class takes its settings in `__init__`, which runs once and outside the timeout, and each frame in
     `__call__`, in order; its `reset()`, if it has one, is called before an unrelated frame. `memory` says
     how many earlier frames its output depends on, so that a resumed run need not measure them all again.
+
+    A run calls it at most once `every` so many seconds. With `on_demand`, a run calls it only if its answer
+    has that chance of changing the decision, or after `longest_skip` seconds (docs/on-demand.md).
     """
-    if function is None:
-        return lambda function: Plugin(function, "extractor", name or _name_of(function), memory, timeout)
-    return extractor(name=name, memory=memory, timeout=timeout)(function)
+
+    def decorate(function: Any) -> AnyPlugin:
+        called = name or _name_of(function)
+        stated = {"every": every, "on_demand": on_demand, "longest_skip": longest_skip}
+        return Plugin(
+            function, "extractor", called, memory, timeout, pace=Pace().with_settings(called, stated)
+        )
+
+    return decorate if function is None else decorate(function)
 
 
 @overload

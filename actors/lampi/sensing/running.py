@@ -37,6 +37,8 @@ class RunningPlugins:
         is_quick = all(it.needs_no_picture and it.name in unwatched for it in self._plugins.values())
         self.calls = TimedCalls(None if is_quick else min(filter(None, self._timeouts.values()), default=1.0))
         self.events: list[Event] = []
+        self.uncalled: dict[str, Any] = {}
+        """The extractors that are not to be called at present, each with what stands for its output."""
         self.notes: list[str] = []
         for name, instance in self._callables.items():
             self.notes += [f"{name}: {note}" for note in getattr(instance, "notes", ())]

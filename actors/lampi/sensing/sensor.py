@@ -1,8 +1,8 @@
 """From a frame to the value of every feature."""
 
 import functools
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, Self
 
 import attrs
 
@@ -21,6 +21,7 @@ from lampi.sensing.object_sensor import ObjectSensor
 from lampi.sensing.object_values import ObjectValues
 from lampi.sensing.objects import Objects
 from lampi.sensing.outputs import MISSING, flatten
+from lampi.sensing.pacing import Pacing
 from lampi.sensing.plugin import AnyPlugin
 from lampi.sensing.region import Region
 from lampi.sensing.row import Row
@@ -49,10 +50,20 @@ class Measurement:
     truth: Boxes | None = None
 
 
+class Questions(Protocol):
+    """What the network can be asked about a frame that is partly measured."""
+
+    async def beliefs(self, so_far: Measurement) -> BeliefsSoFar: ...
+
+    async def chance(self, so_far: Measurement, extractor: str) -> float:
+        """The chance that this extractor's answer would change the decision."""
+
+
 class Sensor:
     """Measures the frames of one source, in order. Leaving the `with` block stops its threads.
 
     Objects are followed if `tracked`, which is the scenario's network, has nodes that stand for each.
+    Without `pacing`, every extractor is called on every frame.
     """
 
     def __init__(
@@ -65,6 +76,7 @@ class Sensor:
         strict: bool = False,
         timeout: float | None = None,
         backend: str = "trio",
+        pacing: Pacing | None = None,
     ) -> None:
         self._plugins = RunningPlugins(
             wiring.plugins.values(), strict=strict, timeout=timeout, backend=backend
@@ -84,6 +96,8 @@ class Sensor:
         self._targets = [str(target) for target in wiring.targets]
         self._reader = FeatureReader(wiring, self._plugins, [*self._before_target, *self._after_target])
         self._last_time: float | None = None
+        self._pacing = pacing or Pacing({}, stills)
+        self._standing_answers: Outputs = {}
 
     @classmethod
     def of_one(cls, plugin: AnyPlugin, timeout: float | None) -> Self:
@@ -103,15 +117,15 @@ class Sensor:
         """What the user should know about how the frames were measured."""
         unheard = sorted(self._objects.unheard) if self._objects else []
         left_out = f"the network has no leaf for {listed(unheard)}, whose boxes were left out"
-        return [*self._plugins.notes, *[left_out] * bool(unheard)]
+        return [*self._plugins.notes, *self._pacing.notes, *[left_out] * bool(unheard)]
 
     async def measure(
         self,
         frame: Frame,
-        believe: Callable[[Measurement], Awaitable[BeliefsSoFar]] | None = None,
+        network: Questions | None = None,
         follows: bool = True,
     ) -> Measurement:
-        """`believe` asks the network about what has been measured so far, if some extractor wants to know.
+        """The `network` is asked if an extractor wants its beliefs, or is called on demand.
 
         Unless it `follows`, the objects stay as they are, because `follow_recorded` has been ahead of it.
         """
@@ -125,21 +139,47 @@ class Sensor:
             self._reader.history.clear()
         self._last_time = frame.time
 
-        def work(beliefs: Any, earlier: Extracted | None) -> tuple[Extracted, Measurement]:
-            if unrelated and earlier is None:
-                self._plugins.reset()
-            extracted = extract(self._wiring, self._plugins, frame, beliefs, earlier, bool(self._objects))
-            return extracted, self._measurement(frame, extracted, elapsed, follows, beliefs is MISSING)
+        self._pacing.begin(frame.time, unrelated)
+        spent = dict(self.seconds)
+        extracted: Extracted | None = None
 
-        run = self._plugins.calls.run
-        if believe and self._wiring.informed:
-            extracted, so_far = await run(lambda: work(MISSING, None))
-            beliefs = await believe(so_far)
-            _, measurement = await run(lambda: work(beliefs, extracted))
-        else:
-            _, measurement = await run(lambda: work(None, None))
+        async def look(beliefs: Any, again: frozenset[str]) -> Measurement:
+            """The first look runs all the extractors that are due, and a later one those in `again`."""
+            nonlocal extracted
+            earlier, self._plugins.uncalled = extracted, self._uncalled(frame)
+
+            def work() -> tuple[Extracted, Measurement]:
+                if unrelated and earlier is None:
+                    self._plugins.reset()
+                found = extract(
+                    self._wiring, self._plugins, frame, beliefs, earlier, again, bool(self._objects)
+                )
+                return found, self._measurement(frame, found, elapsed, follows, beliefs is MISSING)
+
+            extracted, measurement = await self._plugins.calls.run(work)
+            return measurement
+
+        again, beliefs = frozenset[str](), None
+        while network and self._pacing.undecided:
+            name = self._pacing.undecided[0]
+            is_called = self._pacing.weigh(name, await network.chance(await look(MISSING, again), name))
+            again = self._pacing.paced[name].extractors if is_called else frozenset()
+        if network and self._wiring.informed:
+            beliefs = await network.beliefs(await look(MISSING, again))
+        events += (Event("uncalled", *each) for each in self._pacing.skipped.items())
+        measurement = await look(beliefs, again | self._wiring.informed)
+        if extracted and (paced := self._pacing.paced):
+            self._pacing.end({name: self.seconds.get(name, 0) - spent.get(name, 0) for name in paced})
+            self._standing_answers = {name: extracted.common[name] for name in paced if paced[name].stands}
         self._remember(measurement)
         return measurement
+
+    def _uncalled(self, frame: Frame) -> Outputs:
+        recorded = (
+            (it.subject for it in frame.events if it.kind == "uncalled") if isinstance(frame, Row) else ()
+        )
+        skipped = {name: self._standing_answers.get(name, MISSING) for name in self._pacing.skipped}
+        return dict.fromkeys([*recorded, *self._pacing.undecided], MISSING) | skipped
 
     async def follow_recorded(self, row: Row) -> None:
         """Take the objects through a frame that an earlier run measured."""

@@ -64,9 +64,17 @@ class Wiring:
         again = (it for it in self.features if it.looks_back or it.plugin in self.plugins)
         return frozenset([*map(str, again), f"{TARGET}.x", f"{TARGET}.y"])
 
+    @functools.cached_property
+    def paces(self) -> dict[str, dict[str, float]]:
+        """The stated pace of each extractor that is not called on every frame."""
+        return {plugin.name: plugin.pace.stated for plugin in self.extractors if plugin.pace.skips}
+
     def for_recorded(self) -> "Wiring":
         kept = {name: plugin for name, plugin in self.plugins.items() if plugin.needs_no_picture}
         return attrs.evolve(self, plugins=kept, informed=frozenset(), is_recorded=True)
+
+    def depending_on(self, names: Iterable[str]) -> frozenset[str]:
+        return _depending_on(names, self.plugins)
 
     def as_record(self) -> dict[str, Any]:
         """What a trace needs in order to serve as a source."""
@@ -143,13 +151,19 @@ def wire_for_rows(given: Iterable[AnyPlugin], features: tuple[Feature, ...], set
 
 
 def _informed(plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:
-    informed: set[str] = set()
+    askers = [name for name, plugin in plugins.items() if plugin.signature.beliefs]
+    for name in (name for name in askers if plugins[name].kind != "extractor"):
+        raise InputError(f"{name} is a relation, and only an extractor can take lampi.BeliefsSoFar")
+    return _depending_on(askers, plugins)
+
+
+def _depending_on(names: Iterable[str], plugins: Mapping[str, AnyPlugin]) -> frozenset[str]:
+    """These extractors, and all that take their outputs at first or second hand."""
+    found = set(names)
     for name, plugin in plugins.items():
-        if plugin.signature.beliefs and plugin.kind != "extractor":
-            raise InputError(f"{name} is a relation, and only an extractor can take lampi.BeliefsSoFar")
-        if plugin.signature.beliefs or informed.intersection(_needs(plugin)):
-            informed.add(name)
-    return frozenset(informed)
+        if not found.isdisjoint(_needs(plugin)):
+            found.add(name)
+    return frozenset(found)
 
 
 def _needs(plugin: AnyPlugin) -> list[str]:

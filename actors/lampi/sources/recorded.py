@@ -24,7 +24,7 @@ from lampi.sources.source import Recording, Skipped, Span
 from lampi.store.reader import TraceReader
 from lampi.tables.joining import Footage
 
-_OF_THE_PLUGINS = ("failure", "timeout")
+_OF_THE_PLUGINS = ("failure", "timeout", "uncalled")
 _FIRST_FRAMES = 50
 
 

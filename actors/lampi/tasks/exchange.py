@@ -36,6 +36,12 @@ class Exchange:
                 self._team.send(task, message)
         return await self._team.finish(number, work, len(roles))
 
+    async def solve(self, work: Floats) -> Floats:
+        """Put a work array that is not one of the sequence's frames through all the tasks."""
+        self.begin(number := next(self.numbers), work, self.roles)
+        await self.end(number, work, work[self._slice.carried], self.roles)
+        return work
+
     def sent(self, number: int, work: Floats, reports: list[FrameReport]) -> list[Message]:
         """All the messages of a frame that has ended, in logical time."""
         return [message for _, message in self._carried(number, work)] + in_logical_time(reports)

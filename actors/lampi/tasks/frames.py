@@ -38,6 +38,7 @@ class FrameStream:
     ) -> None:
         self._slice, self._carried = time_slice(model), after.carried_out if after else None
         self._exchange = Exchange(self._slice, nursery, in_flight)
+        self.solve = self._exchange.solve
         self._silent = after.silent if after else None
         self.sent: list[Message] = []
         """The messages of the frame that was finished last, in logical time."""
@@ -59,6 +60,11 @@ class FrameStream:
         """What the next frame would give with these findings. Nothing is carried on from it."""
         await self._exchange.all_finished()
         return await self._finish(self._start(self._next(candidates, elapsed)))
+
+    async def upcoming(self, candidates: Sequence[Findings], elapsed: float | None) -> list[Advance]:
+        """The next frame as it would be for each candidate alone, with its past."""
+        await self._exchange.all_finished()
+        return [self._next([each], elapsed).following(self._carried) for each in candidates]
 
     def _next(self, candidates: Sequence[Findings], elapsed: float | None) -> Advance:
         return (

@@ -10,6 +10,7 @@ import attrs
 
 from lampi.inference.lanes import Heard, LaneAdvance, LaneSlice
 from lampi.inference.record import LaneFindings, Lanes
+from lampi.inference.timeslice import Advance
 from lampi.loops.nursery import Nursery
 from lampi.model.model import Model
 from lampi.model.table import Floats
@@ -38,6 +39,7 @@ class ObjectStream:
     ) -> None:
         self._slice = LaneSlice(model)
         self._exchange = Exchange(self._slice.frame, nursery, in_flight)
+        self.solve = self._exchange.solve
         plan, waiting = self._slice.frame.plan, self._slice.scene if self._slice.counts_objects else set()
         roles = self._exchange.roles
         self._first = {at: it for at, it in roles.items() if waiting.isdisjoint(plan.members(at))}
@@ -66,6 +68,15 @@ class ObjectStream:
         await self._exchange.all_finished()
         advance = self._slice.advance(ids, findings, elapsed, self._started)
         return await self._finish(self._start(advance, counting))
+
+    async def upcoming(
+        self, ids: Sequence[int], findings: LaneFindings, elapsed: float | None
+    ) -> list[Advance]:
+        """The next frame as it would be for each object alone, with its past."""
+        await self._exchange.all_finished()
+        advance = self._slice.advance(ids, findings, elapsed, self._started)
+        carried = self._slice.carried_in(advance, self._finished)
+        return [self._slice.alone(advance, carried, lane) for lane in range(len(ids))]
 
     def _start(self, advance: LaneAdvance, counting: Counting) -> StartedLanes:
         frame = StartedLanes(next(self._exchange.numbers), advance, self._slice.work(advance), counting)

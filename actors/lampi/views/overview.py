@@ -45,6 +45,9 @@ def run_view(trace: TraceReader, node: str) -> Group:
         )
     events = Table.grid(padding=(0, 2))
     for kind, subject, count, first in trace.event_counts()[:_MOST_ROWS]:
+        if kind == "uncalled":
+            events.add_row(text(f"calls of {subject}"), f"{total - count:,} of {counted(total, 'frame')}")
+            continue
         what = text(
             (kind, TROUBLE),
             f" the bins of {subject}" if kind == "outside" else f" of {subject}" * bool(subject),
