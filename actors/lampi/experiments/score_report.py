@@ -70,7 +70,10 @@ class Evaluation(Report):
 
     def commands(self) -> list[tuple[str, ...]]:
         """For each of the worst cases, shell commands that record a new trace of it and then explain it."""
-        return self.replay.commands(self.worst, self.node)
+        unpaced = self.trades[0].settings if self.trades else {}  # as the scores are
+        settings = [f"{plugin}.{name}=0" for plugin, own in unpaced.items() for name in own]
+        replay = attrs.evolve(self.replay, settings=(*self.replay.settings, *settings))
+        return replay.commands(self.worst, self.node)
 
     def save_folds(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write the network of each fold as fold-1.toml, fold-2.toml and so on."""

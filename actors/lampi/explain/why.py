@@ -27,6 +27,7 @@ _SLIGHT = 0.05
 _ROUNDING = 1e-12
 _LINES, _COLUMNS = 7, 76  # for the main reasons
 _LEAST_REASONS = 2
+_DISCOUNTED = "A measurement that was also made a moment ago is only partly new, so it counts for less."
 _EVENTS = {
     "failure": "The plugin {subject} failed: {detail}",
     "timeout": "The plugin {subject} timed out.",
@@ -85,11 +86,8 @@ def why_believed(
     missing = list(dict.fromkeys(it.name for _, it in breakdown.measurements() if it.missing))
     was_skipped = any(event.kind == "uncalled" for event in result.events)
     lack = f"{'were' if missing[1:] else 'was'} not" if was_skipped else "could not be"
-    notes = [f"{listed(missing)} {lack} measured."] * bool(missing)
-    if any(it.is_discounted and it.log_odds for it in breakdown.contributions):
-        notes.append(
-            "A measurement that was also made a moment ago is only partly new, so it counts for less."
-        )
+    is_discounted = any(it.is_discounted and it.log_odds for it in breakdown.contributions)
+    notes = [_DISCOUNTED] * is_discounted + [f"{listed(missing)} {lack} measured."] * bool(missing)
     reasons = Reasons(layout, trace, result, node.name, states).of_belief()
     return _told(layout, result, breakdown, None, states, reasons, [sentence(opening), *notes])
 

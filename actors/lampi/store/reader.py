@@ -241,7 +241,7 @@ class TraceReader:
 
     def event_counts(self) -> list[tuple[str, str, int, int]]:
         """Each kind of event and its plugin or node, with how many there were and the first frame."""
-        subject = "iif(kind IN ('failure', 'timeout', 'outside'), subject, '')"
+        subject = "iif(kind IN ('failure', 'timeout', 'uncalled', 'outside'), subject, '')"
         return self._rows(
             f"SELECT kind, {subject}, count(*), min(frame) FROM events GROUP BY 1, 2 ORDER BY 3 DESC"
         )
