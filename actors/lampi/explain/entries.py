@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from lampi.explain.tipping import Boundary
-from lampi.inference.arrays import Flags
+from lampi.inference.arrays import Flags, Ints
+from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.results.layout import BeliefLayout, name_under
 from lampi.results.result import Result
@@ -58,9 +59,9 @@ class Entries:
     """Its arrays have a row for each state of the node in question, and a column for each entry."""
 
     def __init__(self, layout: BeliefLayout, name: str, state: int, frames: Sequence[Result]) -> None:
-        from lampi.explain.replay import Replay  # loads numba
+        from lampi.explain.replay import replay_of  # loads numba
 
-        self.replay = Replay(layout, name, frames)
+        self.replay = replay_of(layout, name, frames)
         self._layout, self._state, self._is_lone = layout, state, len(frames) == 1
         derivatives, belief = self.replay.derivatives(), self.replay.belief
         self._values, self._rests, self._uses, self._rest_uses, self._slopes = {}, {}, {}, {}, {}
@@ -121,8 +122,7 @@ class Entries:
     def _candidates(self, limits: Sequence[Boundary]) -> Iterator[tuple[float, _Place, float]]:
         """For each row, the size, place and new value of the smallest change that may flip the decision."""
         for name, values in self._values.items():
-            ends = (np.full(len(values), end) for end in (_EDGE, 1 - _EDGE))
-            guesses = np.array([self._crossing(name, end, limits) for end in ends])
+            guesses = np.array([self._crossing(name, end, limits) for end in (_EDGE, 1 - _EDGE)])
             width = len(self._layout.nodes[name].states)
             distances = np.where(self._named(name), np.abs(guesses - values), np.inf).reshape(2, -1, width)
             for row in np.flatnonzero(np.isfinite(distances).any(axis=(0, 2))).tolist():
@@ -130,23 +130,30 @@ class Entries:
                 at = row * width + own
                 yield distances.item(side, row, own), (name, at), guesses.item(side, at)
 
-    def _crossing(self, name: str, ends: Floats, limits: Sequence[Boundary]) -> Floats:
-        """For every entry at once, where the decision flips on the way to `ends`; infinity if it does not."""
-        normals, near, far = np.array([it.normal for it in limits]), self._values[name], ends
-        is_reached = (normals @ self._foreseen(name, far)).max(axis=0) > 0
-        for _ in range(40):
-            middle = (near + far) / 2
-            is_past = (normals @ self._foreseen(name, middle)).max(axis=0) > 0
-            near, far = np.where(is_past, near, middle), np.where(is_past, middle, far)
-        return np.where(is_reached, far, np.inf)
+    def _crossing(self, name: str, end: float, limits: Sequence[Boundary]) -> Floats:
+        """For every entry at once, where the decision flips on the way to `end`; infinity if it does not."""
+        normals, count = np.array([it.normal for it in limits]), len(self._values[name])
 
-    def _foreseen(self, name: str, values: Floats) -> Floats:
-        """The belief, up to a factor, if each entry in turn had a new value.
+        def flips(entries: Ints, values: Floats) -> Flags:
+            return np.asarray((normals @ self._foreseen(name, entries, values)).max(axis=0) > 0)
+
+        found = np.full(count, np.inf)
+        reached = np.flatnonzero(flips(np.arange(count), np.full(count, end)))
+        near, far = self._values[name][reached], np.full(len(reached), end)
+        for _ in range(40 if len(reached) else 0):
+            is_past = flips(reached, middle := (near + far) / 2)
+            near, far = np.where(is_past, near, middle), np.where(is_past, middle, far)
+        found[reached] = far
+        return found
+
+    def _foreseen(self, name: str, entries: Ints, values: Floats) -> Floats:
+        """The belief, up to a factor, if each of these entries in turn had a new value.
 
         A lone frame uses a row at most once, which makes this exact. Over several frames it is an estimate.
         """
-        own, others = self._uses[name], self._rest_uses[name]
-        grown, shrunk = values / self._values[name], (1 - values).clip(1e-300) / self._rests[name]
+        own, others = self._uses[name][:, entries], self._rest_uses[name][:, entries]
+        grown = values / self._values[name][entries]
+        shrunk = (1 - values).clip(1e-300) / self._rests[name][entries]
         if self._is_lone:
             factors = (1 - own - others).clip(0) + own * grown + others * shrunk
         else:
@@ -185,7 +192,8 @@ class Entries:
         entries = table.reshape(-1, table.shape[-1])[row]
         entries *= (1 - value) / self._rests[place[0]][place[1]]
         entries[own] = value
-        return self.replay.with_table(place[0], table)
+        nodes = self.replay.model.nodes
+        return self.replay.belief_in(Model({**nodes, place[0]: nodes[place[0]].replace(table=table)}))
 
 
 def _others(rows: Floats) -> Floats:

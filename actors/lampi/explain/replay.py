@@ -9,8 +9,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lampi.explain.messages import believed_findings
+from lampi.explain.looped import log_joints
+from lampi.explain.messages import believed_findings, has_loops, scaled
+from lampi.inference.batches import Batch
+from lampi.inference.evidence import Findings
 from lampi.inference.moves import linked_family, transitions
+from lampi.inference.queries import Queries
 from lampi.inference.sequence import FrameTable, SolvedSequence
 from lampi.inference.temporal import as_table
 from lampi.model.graph import tree_of
@@ -23,24 +27,49 @@ from lampi.results.result import Result
 from lampi.tables.cases import Cases
 
 Uses = dict[str, Floats]
-"""By node, an array with the shape of its table."""
+"""By node, a number for each entry of its table."""
 
 _NEARLY_NEVER = 1e-40  # in place of 0, which has no logarithm
+
+
+def replay_of(layout: BeliefLayout, name: str, frames: Sequence[Result]) -> "Replay | LoopedReplay":
+    tree = tree_of(layout.model.split, name).nodes.values()
+    model = Model(it if it.scores else it.replace(table=it.table.clip(_NEARLY_NEVER)) for it in tree)
+    if len(frames) == 1 and has_loops(list(tree)):
+        return LoopedReplay(model, name, believed_findings(layout, frames[0]))
+    return Replay(layout, model, name, frames)
+
+
+class LoopedReplay:
+    """A `Replay` of one frame. The engine for queries slices the findings out, which shrinks the cliques."""
+
+    def __init__(self, model: Model, name: str, findings: Findings) -> None:
+        self.model, self.node = model, model.nodes[name]
+        self._findings = {it: finding for it, finding in findings.items() if it in model.nodes}
+        self.belief = self.belief_in(model)
+
+    def belief_in(self, model: Model) -> Floats:
+        return scaled(next(log_joints(model, self.node.name, [self._findings])))
+
+    def derivatives(self) -> Uses:
+        possible, queries = np.flatnonzero(self.belief), Queries(self.model)
+        rows = (({**self._findings, self.node.name: state}, None) for state in possible.tolist())
+        cases, families = as_table(self.model, rows)[0], np.arange(len(self.model.nodes))
+        uses = np.zeros((len(self.belief), len(queries.factors.values)))
+        for some, answers in Batch(queries, queries.factors, cases, "families", families).pieces():
+            uses[possible[some]] = answers[:-1].T
+        return dict(zip(self.model.nodes, np.hsplit(uses, queries.factors.offsets[1:-1]), strict=True))
 
 
 class Replay:
     """The belief about one node in the last of some frames, as if a run had started in the first."""
 
-    def __init__(self, layout: BeliefLayout, name: str, frames: Sequence[Result]) -> None:
-        tree = tree_of(layout.model.split, name)
-        self.model = Model(
-            it if it.scores else it.replace(table=it.table.clip(_NEARLY_NEVER)) for it in tree.nodes.values()
-        )
-        self.node = self.model.nodes[name]
+    def __init__(self, layout: BeliefLayout, model: Model, name: str, frames: Sequence[Result]) -> None:
+        self.model, self.node = model, model.nodes[name]
         self._cases, self._elapsed = as_table(
             layout.model.split, ((believed_findings(layout, it), it.elapsed) for it in frames)
         )
-        self._cases, self._elapsed[0] = self._cases.columns(tree.nodes), np.nan
+        self._cases, self._elapsed[0] = self._cases.columns(model.nodes), np.nan
         self._measured = self._cases
         if any(it.propagation.impossible for it in frames):
             self._measured, _ = as_table(layout.model, ((it.findings, None) for it in frames))
@@ -48,9 +77,8 @@ class Replay:
         self._solved = SolvedSequence(self.model, self._table)
         self.belief = self._solved.beliefs([name], smoothed=False)[name][-1]
 
-    def with_table(self, name: str, table: Floats) -> Floats:
-        """The belief if a node had this table in all the frames."""
-        model = Model({**self.model.nodes, name: self.model.nodes[name].replace(table=table)})
+    def belief_in(self, model: Model) -> Floats:
+        """The belief if all the frames had been solved with this model's tables."""
         solved = SolvedSequence(model, FrameTable(model, self._cases, self._elapsed, self._measured))
         return solved.beliefs([self.node.name], smoothed=False)[self.node.name][-1]
 
