@@ -12,6 +12,8 @@ import pytest
 
 import lampi
 from lampi import Network, Node, Rule
+from lampi.explain.event_story import event_at
+from lampi.store import reader
 
 
 def switch(*rules):
@@ -85,6 +87,20 @@ def test_why_tells_an_events_story(tmp_path, lampi_command):
         assert trace.what_if(3, {"Seen": "0"}).advice is None and trace.what_if(8, {"Seen": "1"}).advice
     assert "lasted from" in lampi_command("trace", "why", tmp_path / "t.db", "--event", "--frame", 1)[1]
     assert "in no event" in lampi_command("trace", "why", tmp_path / "t.db", "--event", "--frame", 10)[2]
+
+
+def test_the_event_of_a_frame_is_found_without_reading_far_from_it(tmp_path, monkeypatch):
+    seen, times = [0] * 100 + [1, 0, 0, 0, 1, 1, 0, 1, 1, 0, 0, 1] + [0] * 100, range(212)
+    switch(is_open(after=2, linger=2)).run({"time": times, "Seen": seen}, trace=tmp_path / "t.db").finish()
+    [(_, start, end)], read, unpack = by_hindsight(seen, times, 2, 2), [], reader.unpack_result
+    monkeypatch.setattr(reader, "unpack_result", lambda *given: read.append(given[2][0]) or unpack(*given))
+    with lampi.open_trace(tmp_path / "t.db") as trace:
+        for frame in range(98, 115):
+            story = event_at(trace, frame)
+            assert (story and (story.start.frame, story.end.frame)) == (
+                (start, end) if start <= frame <= end else None
+            )
+    assert 95 < min(read) < max(read) < 120
 
 
 @pytest.mark.parametrize("damage", ["none", "ahead", "behind", "cut", "gone"])

@@ -26,8 +26,6 @@ def event_at(trace: TraceReader, frame: int) -> EventStory | None:
     """The event that holds this frame, or else the one that ended there."""
     found = None
     for story in _events_from(trace, frame):
-        if story.start.frame > frame:
-            break
         found = story
         if story.end is None or story.end.frame > frame:
             break
@@ -35,18 +33,23 @@ def event_at(trace: TraceReader, frame: int) -> EventStory | None:
 
 
 def _events_from(trace: TraceReader, frame: int) -> Iterator[EventStory]:
-    """The events in order, starting no later than the one that was going on just before this frame."""
+    """The events that began by this frame, in order, from the one that was going on just before it."""
     standing = trace.standing_before(trace[frame].frame)
-    first = standing.since.frame if standing else 0
+    first = 0 if standing is None else frame if standing.rule is None else standing.since.frame
     standing, story = trace.standing_before(first), None
     for result in in_turn(trace.model, trace.results(first), standing):
         standing = result.standing
         for change in (it for it in result.changes if it.object == trace.object_id):
             if change.event == "start":
+                if change.frame > frame:
+                    return
                 story = EventStory(change, result.frame)
             elif story:
                 yield attrs.evolve(story, end=change)
                 story = None
+        spells = standing.spells.values() if standing else ()
+        if result.frame >= frame and not (story or any(it.since.frame <= frame for it in spells)):
+            return
     if story:
         ends = closing(trace.model.rules, standing, trace.object_id)
         yield attrs.evolve(story, end=ends[-1] if trace.is_finished else None)
