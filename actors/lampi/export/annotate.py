@@ -1,6 +1,7 @@
 """Drawing regions and objects on a picture."""
 
 import colorsys
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -22,14 +23,21 @@ Path = Sequence[tuple[float, float]]
 _GROUND_SIDE, _GROUND_GREY = 768, 48
 _GOLDEN = 0.381966  # of a turn: ids that are close get hues that are far apart
 
+font_of = functools.lru_cache(16)(ImageFont.load_default)
+
+
+def as_image(pixels: NDArray[np.uint8]) -> Image.Image:
+    """From BGR. Pillow swaps the channels several times as fast as numpy."""
+    return Image.frombytes("RGB", pixels.shape[1::-1], pixels.tobytes(), "raw", "BGR")
+
 
 def draw_regions(
     pixels: NDArray[np.uint8], regions: Mapping[str, Region], view: Region = WHOLE
 ) -> Image.Image:
     """Draw a box for each region and a cross for the target. The BGR `pixels` show `view` of a frame."""
-    image = Image.fromarray(pixels[..., ::-1])
+    image = as_image(pixels)
     pen, unit = ImageDraw.Draw(image), max(image.width // 320, 1)
-    font = ImageFont.load_default(max(image.width // 45, 10))
+    font = font_of(max(image.width // 45, 10))
     for (name, region), colour in zip(regions.items(), region_colours(regions).values(), strict=True):
         left, top, x, y, right, bottom = _in_pixels(
             [(region.x0, region.y0), (region.x, region.y), (region.x1, region.y1)], view, image
@@ -60,7 +68,7 @@ def draw_objects(
     An object that no detector saw has only the corners of its box. `paths` are by id.
     """
     pen, unit = ImageDraw.Draw(image), max(image.width // 380, 1)
-    font = ImageFont.load_default(max(image.width // 64, 10))
+    font = font_of(max(image.width // 64, 10))
     for each in objects:
         box, colour = each.box, object_colour(each.id)
         left, top, right, bottom = _in_pixels([(box.x0, box.y0), (box.x1, box.y1)], view, image)

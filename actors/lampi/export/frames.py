@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from lampi.errors import InputError
 from lampi.export.annotate import (
@@ -11,6 +11,7 @@ from lampi.export.annotate import (
     believed_objects,
     draw_objects,
     draw_regions,
+    font_of,
     foot,
     plain_ground,
     scene_regions,
@@ -76,7 +77,7 @@ def _annotated(
     bars = list(beliefs.items())[:_MOST_BARS]
     canvas = Image.new("RGB", (size[0], size[1] + line * (2 + (len(bars) + 1) // 2)), _PANEL)
     canvas.paste(drawn, ((size[0] - drawn.width) // 2, (size[1] - drawn.height) // 2))
-    pen, font, top = ImageDraw.Draw(canvas), ImageFont.load_default(line * 0.62), size[1] + line
+    pen, font, top = ImageDraw.Draw(canvas), font_of(line * 0.62), size[1] + line
     pen.text((line / 2, top), printable(said), "#5fff5f", font, "lm")
     pen.text((size[0] - line / 2, top), f"frame {result.frame}   {result.time:.2f} s", _INK, font, "rm")
     for at, (node, belief) in enumerate(bars):

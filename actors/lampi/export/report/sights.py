@@ -4,9 +4,7 @@ import base64
 import io
 from typing import Any
 
-from PIL import Image
-
-from lampi.export.annotate import believed_objects, object_colour, scene_regions
+from lampi.export.annotate import as_image, believed_objects, object_colour, scene_regions
 from lampi.export.report.overview import file_name
 from lampi.export.selection import Pictures
 from lampi.model.model import TARGET
@@ -38,7 +36,7 @@ def sight(trace: TraceReader, frame: int, pictures: Pictures | None, side: int) 
 
 
 def _as_address(picture: Thumbnail, side: int) -> str:
-    image, encoded = Image.fromarray(picture.pixels[..., ::-1]), io.BytesIO()
+    image, encoded = as_image(picture.pixels), io.BytesIO()
     image.thumbnail((side, side))
     image.save(encoded, "JPEG", quality=_QUALITY, optimize=True)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
