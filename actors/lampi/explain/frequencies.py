@@ -37,6 +37,7 @@ class LoneFrame:
     def __init__(self, layout: BeliefLayout, name: str, pair: Pair) -> None:
         self.layout, self.name, self.pair = layout, name, pair
         self.part = connected(layout, name)
+        self._terms = TreeTerms(layout, {})
         self.prior = odds(self.joints({}, [()])[0], pair)
         links = ((above, node.name) for node in self.part for above in node.parents if above != name)
         branches = graph.connected((node.name for node in self.part), links)
@@ -78,7 +79,7 @@ class LoneFrame:
             return list(log_joints(self.layout.model.split, self.name, cases))
         if len(subsets) * len(self.part) > _MOST_MESSAGES:
             return self._side_by_side(findings, subsets)
-        return [TreeTerms(self.layout, case).joint(self.part) for case in cases]
+        return [self._terms.joint(self.part, case) for case in cases]
 
     def _side_by_side(
         self, findings: Mapping[str, Finding], subsets: Sequence[Sequence[str]]

@@ -74,7 +74,8 @@ def _from_messages(
 ) -> History:
     """In a tree whose root alone is linked, the witnesses' λ messages were recorded."""
     assert root.link
-    heard = (TreeTerms.of(trace.layout, trace.slots, result).heard(root.name) for result in frames)
+    slots = [slot for slot in trace.slots if slot.receiver == root.name]
+    heard = (TreeTerms.of(trace.layout, slots, result).heard(root.name) for result in frames)
     looks = _raised(np.array([[each[it.name] for it in witnesses] for each in heard]), shares)
     moves = log(root.link.transition(root.table, np.array([it.elapsed or 0 for it in frames])))
     if not has_past(frames[0], lone.part):

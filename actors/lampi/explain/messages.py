@@ -74,7 +74,10 @@ def believed_findings(layout: BeliefLayout, result: Result) -> dict[str, Finding
 def log_likelihood(node: Node, finding: Finding | None) -> Floats:
     if isinstance(finding, np.ndarray):
         return log(finding)
-    return np.where((np.arange(len(node.states)) == finding) | (finding is None), 0, -np.inf)
+    logs = np.zeros(len(node.states))
+    if finding is not None:
+        logs[:finding] = logs[finding + 1 :] = -np.inf
+    return logs
 
 
 class TreeTerms:
@@ -108,8 +111,19 @@ class TreeTerms:
                     if rank[other] < rank[node.name]:
                         self.message(kind, node.name, other)
 
-    def joint(self, part: Sequence[Node]) -> Floats:
-        """For each state of the first node, log P(state, findings). No message may be a recorded one."""
+    def joint(self, part: Sequence[Node], findings: Mapping[str, Finding]) -> Floats:
+        """For each state of the first node, log P(state, findings). No message may be a recorded one.
+
+        These findings replace those before, and only the messages that they alter are computed again.
+        """
+        altered = {
+            it for it in {*findings, *self._findings} if findings.get(it) is not self._findings.get(it)
+        }
+        for kind, sender, receiver in list(self._known):  # each comes after those that it was computed from
+            if sender in altered:
+                del self._known[kind, sender, receiver]
+                altered.add(receiver)
+        self._findings = findings
         self.collect(part)
         return sum(self.heard(part[0].name).values(), self.prior(part[0].name))
 

@@ -1,5 +1,6 @@
 """Where a finding came from: the value that was measured, its bin, its plugin and its region."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -68,8 +69,8 @@ def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance
     state, likelihood = _observed(node, finding)
     if node.name in result.outside or not (node.feature or node.has_value(result.values)):
         return None if finding is None else Provenance(node.name, None, None, state, likelihood)
-    parts = list(Feature.parse(node.feature).parts()) if node.feature else []
-    plugins = tuple(dict.fromkeys(part.plugin for part in reversed(parts)))
+    parts, plugins = _origins(node.feature)
+    regions = {name: it for name, it in result.values.items() if isinstance(it, Region) and "[" not in name}
     events = [
         event for event in result.events if event.kind in ("failure", "timeout") and event.subject in plugins
     ]
@@ -80,7 +81,7 @@ def provenance_of(layout: BeliefLayout, name: str, result: Result) -> Provenance
         state=state,
         likelihood=likelihood,
         plugins=plugins,
-        regions={name: region for part in parts for name, region in _regions_of(part, result.values).items()},
+        regions={name: it for part in parts if regions for name, it in _regions_of(part, regions).items()},
         outside_bins=any((event.kind, event.subject) == ("outside", node.name) for event in result.events),
         remark="; ".join(f"{event.kind} of {event.subject}" for event in events if finding is None),
     )
@@ -101,9 +102,15 @@ def _observed(node: Node, finding: Finding | None) -> tuple[str | None, dict[str
     return None if finding is None else node.states[finding], None
 
 
-def _regions_of(part: Feature, values: Values) -> dict[str, Region]:
+@functools.lru_cache(4096)
+def _origins(feature: str | None) -> tuple[tuple[Feature, ...], tuple[str, ...]]:
+    """All that a feature is computed from, and their plugins, the feature's own first."""
+    parts = tuple(Feature.parse(feature).parts()) if feature else ()
+    return parts, tuple(dict.fromkeys(part.plugin for part in reversed(parts)))
+
+
+def _regions_of(part: Feature, regions: Mapping[str, Region]) -> dict[str, Region]:
     """The nearest regions in the plugin's output: for `a.b.size`, `a.b.where` before `a.where`."""
-    regions = {name: it for name, it in values.items() if isinstance(it, Region) and "[" not in name}
     path = part.path
     while path:
         if near := {name: it for name, it in regions.items() if path in (name, name.rpartition(".")[0])}:

@@ -98,3 +98,8 @@ class ObjectReader(TraceReader):
 
     def close(self) -> None:
         """The file stays open until the whole trace is closed."""
+
+
+def view_of(trace: TraceReader, object_id: int | None) -> TraceReader:
+    """The trace of this object or, with None, the whole."""
+    return trace.whole if object_id is None else ObjectReader(trace.whole, object_id)

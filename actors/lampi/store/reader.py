@@ -6,7 +6,7 @@ import operator
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,7 +29,8 @@ from lampi.store.thumbnail import Thumbnail, unpack_thumbnail
 if TYPE_CHECKING:
     from lampi.sensing.frame import Frame
 
-_PAGE = 256  # frames read at a time, so that a reader never keeps a run in progress waiting
+# Frames read at a time: few for a caller that stops early, and never so many that a run in progress waits.
+_FIRST_PAGE, _LARGEST_PAGE = 16, 256
 _DECODER_NOISE = 8  # grey levels by which two builds of a decoder may differ
 LAST = 2**63 - 1
 
@@ -151,21 +152,25 @@ class TraceReader:
 
     def results(self, first: int = 0, last: int = LAST) -> Iterator[Result]:
         """The results from frame `first` to frame `last`, both included."""
+        page = _FIRST_PAGE
         while rows := self._rows(
             "SELECT frames.*, beliefs, record FROM frames JOIN details USING (frame) "
-            f"WHERE frame BETWEEN ? AND ? ORDER BY frame LIMIT {_PAGE}",
+            "WHERE frame BETWEEN ? AND ? ORDER BY frame LIMIT ?",
             first,
             last,
+            page,
         ):
             names = dict(self._rows("SELECT id, name FROM names"))
             events: dict[int, list[Event]] = {}
             for frame, event in self.events(first, rows[-1][0]):
                 events.setdefault(frame, []).append(event)
             for row in rows:
-                with self._reading():
-                    result = unpack_result(self.layout, names, row, tuple(events.get(row[0], ())))
-                yield result
-            first = rows[-1][0] + 1
+                yield self._unpacked(names, row, tuple(events.get(row[0], ())))
+            first, page = rows[-1][0] + 1, min(4 * page, _LARGEST_PAGE)
+
+    def _unpacked(self, names: Mapping[int, str], row: Sequence[Any], events: tuple[Event, ...]) -> Result:
+        with self._reading():
+            return unpack_result(self.layout, names, row, events)
 
     def events(self, first: int = 0, last: int = LAST) -> list[tuple[int, Event]]:
         """Each event with its frame number, including those of frames that have no result."""

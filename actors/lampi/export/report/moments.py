@@ -20,7 +20,7 @@ from lampi.results.lanes import owner
 from lampi.results.layout import BeliefLayout
 from lampi.results.result import Result
 from lampi.results.wording import decision
-from lampi.store.object_view import ObjectReader
+from lampi.store.object_view import view_of
 from lampi.store.privacy import private
 from lampi.store.reader import TraceReader
 
@@ -52,14 +52,14 @@ def announcement(selection: Selection, event: Episode) -> Moment:
     trace, first, last = selection.trace, selection.frames[0], selection.frames[-1]
     who, frame = getattr(event, "object", trace.object_id), event.start_frame
     if any(rule.after for rule in trace.model.rules):
-        results = _view(trace, who).results(frame, event.end_frame)
+        results = view_of(trace, who).results(frame, event.end_frame)
         known = (it for it in map(_own, results) if (it.interpretation or it.advice) == event.what)
         frame = next((it.frame for it in known), frame)
     return Moment(min(max(frame, first), last), who)
 
 
 def explained(trace: TraceReader, moment: Moment, node: str | None) -> dict[str, Any]:
-    result = _own(_view(trace, moment.object)[moment.frame])
+    result = _own(view_of(trace, moment.object)[moment.frame])
     events = tuple(attrs.evolve(it, detail=private(it.detail)) for it in result.events)
     result = attrs.evolve(result, events=events)
     claims = _claims(trace.layout, result)
@@ -75,10 +75,6 @@ def explained(trace: TraceReader, moment: Moment, node: str | None) -> dict[str,
         "rules": list(_rules(trace.model, result)),
         "beliefs": [_belief(trace.layout, result, name) for name in list(trace.layout.nodes)[:MOST_DRAWN]],
     }
-
-
-def _view(trace: TraceReader, who: int | None) -> TraceReader:
-    return trace.whole if who is None else ObjectReader(trace.whole, who)
 
 
 def _own(result: Result) -> Result:
@@ -102,7 +98,7 @@ def _claims(layout: BeliefLayout, result: Result) -> dict[str, str | None]:
 def _reasons(whole: TraceReader, result: Result, node: str, state: str | None) -> list[Line]:
     layout, who = whole.layout, owner(whole.layout, result, node)
     breakdown = weigh(layout, whole.slots, result, node, state, None, USUAL_DEPTH)
-    why = why_believed(layout, _view(whole, who), result, breakdown, state is not None)
+    why = why_believed(layout, view_of(whole, who), result, breakdown, state is not None)
     signs = {it.sentence: "for" if it.log_odds > 0 else "against" for it in why.main_reasons}
     return [("lead", why.sentences[0]), *((signs.get(it, "aside"), it) for it in why.sentences[1:])]
 

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 from typing import Any
 
+import attrs
+
 from lampi.explain.episodes import Episode
 from lampi.export.report.moments import Moment, announcement, explained, moments_in
 from lampi.export.report.overview import MOST_POINTS, in_turns, overview, ranked_events, spread
@@ -18,6 +20,8 @@ from lampi.export.report.sights import sight
 from lampi.export.selection import Pictures, Selection
 from lampi.formats.drawing import MOST_DRAWN, svg
 from lampi.results.wording import counted
+from lampi.store.object_view import view_of
+from lampi.store.remembering import RememberingReader
 
 _SCRIPTS = ("parts.js", "timeline.js", "moment.js", "page.js")
 MOST_BYTES = 4_800_000  # of data; the page, its style and its scripts add some 30 kB
@@ -33,7 +37,8 @@ def report_page(
     selection: Selection, chosen: Sequence[int], node: str | None, pictures: Pictures | None, mark: str
 ) -> bytes:
     """The page of these frames. It opens on the first of those that were `chosen`."""
-    trace, watched = selection.trace, selection.trace.layout.resolve(node)
+    trace = view_of(RememberingReader(selection.trace.whole), selection.trace.object_id)
+    selection, watched = attrs.evolve(selection, trace=trace), trace.layout.resolve(node)
     data, events = overview(selection, watched), ranked_events(selection, node)
     kinds = {what: at for at, what in enumerate(dict.fromkeys(it.what for it in events))}
     listed = events[:MOST_EVENTS]
