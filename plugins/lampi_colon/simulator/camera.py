@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lampi_colon.simulator import raster
 from lampi_colon.simulator.anatomy import SPOKES, Array, Colon, Vector
-from lampi_colon.simulator.look import TEXELS, Image, Look
+from lampi_colon.simulator.look import TEXELS, Look
+from lampi_colon.simulator.raster import Image
 
 SIZE = (320, 256)
 SIGHT = 130.0  # mm along the colon; beyond it, all is dark
@@ -89,7 +90,8 @@ class Camera:
         light = look.beam * (0.3 + facing) * (1 - 0.65 * hollow) / (depth * depth + 60)
         metered = light[::8, ::8][look.field[::8, ::8]]
         light *= look.exposure / (0.7 * metered.mean() + 0.3 * np.sqrt(np.square(metered).mean()))
-        image = raster.shade(light, facing, np.asarray(mucosa, np.uint8), look.tones, look.gloss)
+        image = np.empty((*light.shape, 3), np.uint8)
+        raster.shade(light, facing, mucosa, look.tones, look.gloss, image)
 
         distance = float(np.median(depth[::8, ::8][look.field[::8, ::8]]))
         veil = min(max((5.5 - distance) / 2.5, 0.0), 1.0)
@@ -117,8 +119,9 @@ class Camera:
         wall += (colon.centres[rings] - pose.position).T.astype(np.float32)[:, :, None]
         wall = (pose.axes.astype(np.float32) @ wall.reshape(3, -1)).reshape(wall.shape)
         along = colon.along[rings].astype(np.float32)
-        vertices = raster.project(wall, along, colon.hollow[rings], *self.look.centre, self.look.scale)
+        vertices = np.zeros((len(rings), SPOKES + 1, raster.VERTEX_FIELDS), np.float32)
+        raster.project(wall, along, colon.hollow[rings], *self.look.centre, self.look.scale, vertices)
         pixels = np.zeros((raster.PIXEL_FIELDS, *self.size[::-1]), np.float32)
         pixels[raster.DEPTH], pixels[raster.ALONG] = 2 * SIGHT, pose.along + SIGHT
-        raster.fill(vertices, pixels)
+        raster.fill(vertices.reshape(-1, raster.VERTEX_FIELDS), pixels)
         return pixels

@@ -5,9 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lampi_colon.simulator.anatomy import smooth_noise
-from lampi_colon.simulator.raster import TONES
-
-Image = NDArray[np.uint8]
+from lampi_colon.simulator.raster import TONES, Image
 
 TEXELS = 768  # once around the colon
 
