@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from lampi_colon.field import Floats
+from lampi_colon.filters import Floats
 from lampi_colon.outline import Pixels
 
 SIDE = 192

@@ -20,7 +20,8 @@ from views import view_of
 
 import lampi
 from lampi_colon.appearance import appearance
-from lampi_colon.field import Floats, field
+from lampi_colon.field import field
+from lampi_colon.filters import Floats
 from lampi_colon.likeness import WEIGHTS, Perceptron
 from lampi_colon.outline import Pixels
 from lampi_colon.scenarios import NETWORKS

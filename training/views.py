@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi_colon.outline import SIDE, Pixels, cut_out, outline
+from lampi_colon.outline import SIDE, Pixels, cut_out, cut_out_mask, outline, survey
 
 STORED_SIDE = 168  # twelve of DINOv2's patches
 
@@ -26,11 +26,11 @@ class View:
 
 
 def view_of(name: str, image: Pixels, row: Mapping[str, Any]) -> View | None:
-    found = outline(image)
+    found = outline(survey(image))
     if found is None:
         return None
     mask, box = found
-    picture, mask = cut_out(image, mask, box, STORED_SIDE)
+    picture, mask = cut_out(image, box, STORED_SIDE), cut_out_mask(mask, box, STORED_SIDE)
     origin, extent = np.reshape(box, (2, 2)) / SIDE
     opening = None
     if row.get("view") == "lumen" and row.get("x0") not in (None, ""):

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lampi
-from lampi_colon.field import Floats
+from lampi_colon.filters import Floats
 from lampi_colon.outline import Pixels
+from lampi_colon.shape import eroded
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _LOG = np.log(np.arange(256, dtype=np.float32) + 16)
 _OPPONENTS = np.array([[0.11, 0.59, 0.3], [0, -1, 1], [-1, 1, 0]], np.float32)
 _QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
@@ -31,97 +31,89 @@ def appearance(picture: Pixels, mask: Pixels) -> tuple[Floats, Floats]:
     # Video keeps colour at half resolution, so the finest scale says nothing new about it.
     opponents = [(cv2.transform(cv2.LUT(each, _LOG), _OPPONENTS), inside) for each, inside in scales[1:]]
     planes, inside = opponents[0]  # light, redness and yellowness
-    pixels = planes.reshape(-1, 3).T.compress(inside.ravel(), axis=1)
+    pixels = _within(planes, inside)
     quantiles = np.sort(pixels)[:, (_QUANTILES * pixels.shape[1]).astype(int)]
     medians = quantiles[:, 3:4]
-    colour = [*quantiles[1:], _spread(pixels - medians), *(_spread(_steps(*each)) for each in opponents)]
-    texture = [quantiles[0] - medians[0], medians[0]]
-    for each, inside in scales:
-        light = cv2.LUT(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY), _LOG)
-        texture.append(_relief(light, inside))
-    return np.concatenate(colour, dtype=np.float32), np.concatenate(texture, dtype=np.float32)
+    steps = [_within(each[1:, 1:] - each[:-1, :-1], inside[:-1, :-1]) for each, inside in opponents]
+    colour = [quantiles[1:], _spreads([pixels - medians, *steps])]
+    texture = [quantiles[0] - medians[0], medians[0], _reliefs(scales)]
+    return np.concatenate(colour, None, dtype=np.float32), np.concatenate(texture, None, dtype=np.float32)
 
 
 def _pyramid(picture: Pixels, mask: Pixels) -> list[tuple[Pixels, Pixels]]:
     """The picture at four scales, each with a mask of the pixels whose neighbours are all in the view."""
-    mask = cv2.erode(mask, _NEIGHBOURS, borderValue=0)  # the rim fades into the border
+    mask = eroded(mask, 1)  # the rim fades into the border
     scales = []
     for _ in range(4):
-        scales.append((picture, cv2.erode(cv2.compare(mask, 255, cv2.CMP_EQ), _NEIGHBOURS, borderValue=0)))
+        scales.append((picture, eroded(mask // 255, 1)))
         picture, mask = (cv2.resize(each, None, fx=0.5, fy=0.5) for each in (picture, mask))
     return scales
 
 
-@lampi.compiled
-def _steps(planes: Floats, inside: Pixels) -> Floats:
-    """The changes of the three planes from each pixel to its neighbour below and to the right."""
-    rows, columns = np.nonzero(inside)
-    steps = np.empty((3, len(rows)), np.float32)
-    for at in range(len(rows)):
-        y, x = rows[at], columns[at]
-        for plane in range(3):
-            steps[plane, at] = planes[y + 1, x + 1, plane] - planes[y, x, plane]
-    return steps
+def _within(planes: Floats, inside: Pixels) -> Floats:
+    """A row for each of the three planes, with its values inside the mask."""
+    return planes.reshape(-1, 3).T.take(inside.ravel().nonzero()[0], axis=1)
 
 
-@lampi.compiled
-def _spread(changes: Floats) -> NDArray[np.float64]:
+def _spreads(samples: list[Floats]) -> Floats:
     """How large and uneven the changes of the two colours are, and the correlations of all three planes."""
-    sizes, squares, products = np.zeros((3, 3))
-    count = changes.shape[1]
-    for at in range(count):
-        for plane in range(3):
-            change = changes[plane, at]
-            sizes[plane] += abs(change)
-            squares[plane] += change * change
-            products[plane] += change * changes[plane - 1, at]
-    mean, rms = sizes / count + _FLOOR, np.sqrt(squares / count) + _FLOOR
-    correlations = products / count / rms / np.roll(rms, 1)
-    return np.concatenate((np.log(mean)[1:], np.log(rms / mean)[1:], correlations))
+    sizes = np.array([abs(changes).sum(1) / changes.shape[1] for changes in samples])
+    products = np.array([changes @ changes.T / changes.shape[1] for changes in samples])
+    mean, rms = sizes + _FLOOR, np.sqrt(products.diagonal(0, 1, 2)) + _FLOOR
+    planes, others = [0, 1, 2], [2, 0, 1]
+    correlations = products[:, planes, others] / rms / rms[:, others]
+    return np.concatenate((np.log(mean)[:, 1:], np.log(rms / mean)[:, 1:], correlations), 1)
 
 
-@lampi.compiled
-def _derivatives(light: Floats, y: int, x: int) -> tuple[float, float, float, float, float]:
-    """The gradient (dx, dy) and the Hessian (dxx, dxy, dyy) at a pixel."""
-    left, right, up, down = light[y, x - 1], light[y, x + 1], light[y - 1, x], light[y + 1, x]
-    up_left, up_right = light[y - 1, x - 1], light[y - 1, x + 1]
-    down_left, down_right = light[y + 1, x - 1], light[y + 1, x + 1]
-    return (
-        0.3 * (right - left) + 0.1 * (up_right + down_right - up_left - down_left),
-        0.3 * (down - up) + 0.1 * (down_left + down_right - up_left - up_right),
-        left + right - 2.0 * light[y, x],
-        0.25 * (up_left + down_right - up_right - down_left),
-        up + down - 2.0 * light[y, x],
-    )
-
-
-@lampi.compiled
-def _relief(light: Floats, inside: Pixels) -> NDArray[np.float64]:
+def _reliefs(scales: list[tuple[Pixels, Pixels]]) -> Floats:
     """How common, strong and uneven five kinds of detail are, and how far the edges run one way."""
-    common, sizes, squares = np.zeros((3, 5))
-    parallel = square = 0j
-    count = edges = 0.0
-    for y in range(1, len(light) - 1, 1 + len(light) // 64):  # every other row is enough at the finest scale
+    sums = np.zeros((len(scales), 4, 5))
+    for (picture, inside), totals in zip(scales, sums, strict=True):
+        light = cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG)
+        stride = 1 + len(light) // 64  # every other row is enough at the finest scale
+        _add_relief(light, inside, stride, totals)
+        totals /= max(cv2.countNonZero(inside[1::stride]), 1)
+    common, sizes, squares, directions = sums.transpose(1, 0, 2)
+    mean, rms = sizes + _FLOOR, np.sqrt(squares) + _FLOOR
+    cosine, sine, square_cosine, square_sine, edges = directions.T
+    order = [np.hypot(cosine, sine), abs(cosine), np.hypot(square_cosine, square_sine), square_cosine]
+    return np.concatenate((common / _FAINT, np.log(mean), np.log(rms / mean), (order / (edges + 0.01)).T), 1)
+
+
+@lampi.compiled
+def _add_relief(light: Floats, inside: Pixels, stride: int, sums: NDArray[np.float64]) -> None:
+    """Sum each kind of detail in three ways, and the directions of the edges in the last row."""
+    for y in range(1, len(light) - 1, stride):
         for x in range(1, len(light) - 1):
             if not inside[y, x]:
                 continue
-            dx, dy, dxx, dxy, dyy = _derivatives(light, y, x)
-            slope = math.sqrt(dx * dx + dy * dy)
-            middle, gap = (dxx + dyy) / 2, math.sqrt((dxx - dyy) ** 2 / 4 + dxy * dxy)
+            left, right, up, down = light[y, x - 1], light[y, x + 1], light[y - 1, x], light[y + 1, x]
+            up_left, up_right = light[y - 1, x - 1], light[y - 1, x + 1]
+            down_left, down_right = light[y + 1, x - 1], light[y + 1, x + 1]
+            dx = 0.3 * (right - left) + 0.1 * (up_right + down_right - up_left - down_left)
+            dy = 0.3 * (down - up) + 0.1 * (down_left + down_right - up_left - up_right)
+            dxy = 0.25 * (up_left + down_right - up_right - down_left)
+            middle, apart = (
+                0.5 * (left + right + up + down) - 2.0 * light[y, x],
+                0.5 * (left + right - up - down),
+            )
+            gap, steepness = math.sqrt(apart * apart + dxy * dxy), dx * dx + dy * dy
             most, least = middle + gap, middle - gap  # the principal curvatures
-            # An edge, a dark line, a bright line, a dark spot and a bright spot.
-            for kind, signed in enumerate((slope, most, -least, least, -most)):
-                detail = max(signed, 0.0)
-                common[kind] += min(detail, _FAINT)
-                sizes[kind] += detail
-                squares[kind] += detail * detail
             # Doubling an edge's angle makes parallel edges add up; doubling it again adds those at 90°.
-            weight = 1 / (slope * slope + 2 * _FAINT**2)
-            direction = complex((dx * dx - dy * dy) * weight, 2 * dx * dy * weight)
-            parallel += direction
-            square += direction * direction
-            edges += (slope * slope * weight) ** 2
-            count += 1
-    mean, rms = sizes / count + _FLOOR, np.sqrt(squares / count) + _FLOOR
-    order = np.array([abs(parallel), abs(parallel.real), abs(square), square.real]) / (edges + 0.01 * count)
-    return np.concatenate((common / count / _FAINT, np.log(mean), np.log(rms / mean), order))
+            weight = 1 / (steepness + 2 * _FAINT * _FAINT)
+            cosine, sine = (dx * dx - dy * dy) * weight, 2 * dx * dy * weight
+            directions = (
+                cosine,
+                sine,
+                cosine * cosine - sine * sine,
+                2 * cosine * sine,
+                cosine * cosine + sine * sine,
+            )
+            # An edge, a dark line, a bright line, a dark spot and a bright spot.
+            details = math.sqrt(steepness), most, -least, least, -most
+            for kind in range(5):
+                detail = details[kind] if details[kind] > 0.0 else 0.0
+                sums[0, kind] += detail if detail < _FAINT else _FAINT
+                sums[1, kind] += detail
+                sums[2, kind] += detail * detail
+                sums[3, kind] += directions[kind]

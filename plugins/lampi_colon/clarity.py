@@ -3,9 +3,11 @@
 import attrs
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 import lampi
 from lampi_colon.field import Field, Tissue
+from lampi_colon.outline import Pixels
 
 _GLINT = np.ones((5, 5), np.uint8)
 
@@ -25,17 +27,16 @@ class Clarity:
 @lampi.extractor
 def clarity(field: Field, tissue: Tissue, glint_above: int = 35) -> Clarity:
     """Measure how usable the view is. A glint is `glint_above` levels brighter than what is around it."""
-    blue, green, red = cv2.split(field.picture)
-    inside = cv2.erode(field.mask, _GLINT, borderValue=0)
-
-    def share(mask: cv2.typing.MatLike) -> float:
-        return cv2.mean(mask, inside)[0] / 255
+    (blue, green, red), inside = field.planes, field.shape.inner
 
     detail = cv2.absdiff(green, cv2.blur(green, (3, 3)))
     sharpness = cv2.mean(cv2.min(detail, 6), inside)[0] / (cv2.mean(green, inside)[0] + 20)
-    plain = cv2.compare(cv2.dilate(detail, _GLINT), 2, cv2.CMP_LE)
-    glints = cv2.compare(cv2.morphologyEx(blue, cv2.MORPH_TOPHAT, _GLINT), glint_above, cv2.CMP_GT)
-    crowded = cv2.compare(cv2.blur(glints, (11, 11)), 40, cv2.CMP_GT)
-    return Clarity(
-        sharpness, share(plain & (cv2.compare(red // 2, blue, cv2.CMP_GT))), share(glints), share(crowded)
-    )
+    plain = cv2.dilate(detail, _GLINT) <= 2
+    glints = blue - cv2.morphologyEx(blue, cv2.MORPH_OPEN, _GLINT) > glint_above
+    crowded = cv2.blur(glints.view(np.uint8) * 255, (11, 11)) > 40
+    red_out = plain & (red // 2 > blue)
+    return Clarity(sharpness, *(_share(where, inside) for where in (red_out, glints, crowded)))
+
+
+def _share(where: NDArray[np.bool_], inside: Pixels) -> float:
+    return float(cv2.countNonZero(where.view(np.uint8) & inside) / max(cv2.countNonZero(inside), 1))

@@ -5,7 +5,8 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.field import Tissue, shrunk
+from lampi_colon.field import Tissue
+from lampi_colon.filters import shrunk
 
 _LEVELS = (4, 8, 16, 32)  # nodes per side, from the top of the pyramid down
 
@@ -31,16 +32,15 @@ def dark(tissue: Tissue, darkness: float = 0.25, unevenness: float = 0.12) -> Da
     levels; ours are relative, because modern scopes set their own exposure.
     """
     levels = tissue.matte / np.float32(max(tissue.brightness, 1))
-    levels[tissue.inside == 0] = 1
-    moments = cv2.merge([levels, levels * levels])
+    levels[tissue.shape.inside == 0] = 1
+    moments = np.array([levels, levels * levels], np.float32)
     pyramid = [shrunk(moments, side) for side in _LEVELS]
-    leaves = pyramid[-1][..., 0]
+    leaves = pyramid[-1][0]
     darkest = float(leaves.min())
     way = max(1 - darkest, 1e-3)
     limit = darkest + darkness * way
-    for nodes in pyramid:
-        means = nodes[..., 0]
-        fit = (means <= limit) & (nodes[..., 1] - means * means <= (unevenness * way) ** 2)
+    for means, squares in pyramid:
+        fit = (means <= limit) & (squares - means * means <= (unevenness * way) ** 2)
         if fit.any():
             means = np.where(fit, means, np.inf)
             break
@@ -50,7 +50,7 @@ def dark(tissue: Tissue, darkness: float = 0.25, unevenness: float = 0.12) -> Da
     grown[row * span : (row + 1) * span, column * span : (column + 1) * span] = 1
     count, _, _, (_, _, width, height) = cv2.floodFill(grown, None, (column * span, row * span), 2)
     rows, columns = np.nonzero(grown == 2)
-    mean, square = pyramid[-1][rows, columns].mean(0).tolist()
+    mean, square = pyramid[-1][:, rows, columns].mean(1).tolist()
     side = len(leaves)
     where = tissue.place(
         (columns.mean() + 0.5) / side, (rows.mean() + 0.5) / side, width / side, height / side

@@ -5,13 +5,15 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.field import Floats, Tissue, shrunk
+from lampi_colon.field import Tissue
+from lampi_colon.filters import Floats, blurring, shrinking
 from lampi_colon.folds import Folds
 from lampi_colon.shading import Vote
+from lampi_colon.shape import COARSE_SIDE, SIDE
 
-_SIDE = 32
 _SCALES = (0.7, 1.6, 3.5, 8.0)  # blur widths in cells: two for a place, then two for its surroundings
-_VIGNETTE = 0.06  # the width of the dark band at the rim, as a fraction of the view's side
+_BLURS = np.array([blurring(COARSE_SIDE, scale) @ shrinking(SIDE, COARSE_SIDE) for scale in _SCALES])
+_VIGNETTE = 0.06 * SIDE  # the width of the dark band at the rim
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
@@ -36,27 +38,25 @@ class Hollows:
 @lampi.extractor
 def hollows(tissue: Tissue, vote: Vote, folds: Folds) -> Hollows:
     """Weigh every place that is darker than those around it. The darkest is often only the vignette."""
-    log = shrunk(tissue.log, _SIDE)
-    fine, *_, broad = smooth = [cv2.GaussianBlur(log, (0, 0), scale) for scale in _SCALES]
-    rim = cv2.distanceTransform(tissue.inside, cv2.DIST_L1, 3)[::2, ::2] / len(tissue.inside)
-    contrast = (smooth[2] + broad - fine - smooth[1]) / 2
+    fine, near, around, broad = _BLURS @ tissue.log @ _BLURS.mT
+    contrast, rim = (around + broad - fine - near) / 2, tissue.shape.rim
     contrast[rim == 0] = -1
-    rows, columns = np.nonzero((contrast >= cv2.dilate(contrast, _NEIGHBOURS)) & (contrast > -1))
-    support = (
-        contrast[rows, columns] + cv2.resize(4 * vote.votes + 12 * folds.votes, log.shape)[rows, columns]
+    support = contrast + cv2.resize(4 * vote.votes + 12 * folds.votes, contrast.shape)
+    peaks = ((contrast >= cv2.dilate(contrast, _NEIGHBOURS)) & (contrast > -1)).ravel().nonzero()[0]
+    first, *others = (
+        divmod(at, COARSE_SIDE) for at in sorted(peaks.tolist(), key=support.item, reverse=True)
     )
 
-    def measured(candidate: int) -> Hollow:
-        at = int(rows[candidate]), int(columns[candidate])
-        left, top, width, height = _basin(fine, at, float(contrast[at]) / 2)
-        x, y = (left + width / 2 + at[1] + 0.5) / 2, (top + height / 2 + at[0] + 0.5) / 2
-        where = tissue.place(x / _SIDE, y / _SIDE, width / _SIDE, height / _SIDE)
-        return Hollow(float(contrast[at]), float(rim[at]), float(support[candidate]), where)
+    def measured(row: int, column: int) -> Hollow:
+        at = row, column
+        left, top, width, height = _basin(fine, at, contrast.item(at) / 2)
+        x, y = (left + width / 2 + column + 0.5) / 2, (top + height / 2 + row + 0.5) / 2
+        where = tissue.place(*(cells / COARSE_SIDE for cells in (x, y, width, height)))
+        return Hollow(contrast.item(at), rim.item(at) / SIDE, support.item(at), where)
 
-    ranked = map(measured, np.argsort(-support))
-    best = next(ranked)
-    apart = (h for h in ranked if h.rim > _VIGNETTE and not best.where.contains(h.where.x, h.where.y))
-    return Hollows(best, next(apart, None))
+    best = measured(*first)
+    rivals = (measured(*at) for at in others if rim.item(at) > _VIGNETTE)
+    return Hollows(best, next((h for h in rivals if not best.where.contains(h.where.x, h.where.y)), None))
 
 
 def _basin(log: Floats, at: tuple[int, int], depth: float) -> tuple[int, ...]:

@@ -9,10 +9,17 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.field import Field, Floats, Tissue
+from lampi_colon.field import Field, Tissue
+from lampi_colon.filters import Floats
 from lampi_colon.outline import Pixels
 
 MODEL = Path(__file__).with_name("learned.onnx")
+
+_CELLS = np.arange(12)  # along a side of the network's maps
+_APART = abs(_CELLS - _CELLS[:, None])
+_BLUR = np.maximum(2 - _APART, 0).astype(np.float32)
+# For each cell, weights that sum it and its two neighbours: plainly, and times their places.
+_WINDOWS = np.stack([_APART <= 1, (_APART <= 1) * (_CELLS + 0.5) / len(_CELLS)], 1).astype(np.float32)
 
 
 @attrs.frozen
@@ -57,18 +64,16 @@ class Learned:
 
 def standardised(picture: Pixels, mask: Pixels) -> Floats:
     """The network's input, channels first, without exposure or colour cast, and zero outside the view."""
-    means = np.array(cv2.mean(picture, mask)[:3], np.float32)
+    means = cv2.mean(picture, mask)[:3]
     planes = np.array(cv2.split(picture), np.float32)
-    planes -= means[:, None, None]
-    planes *= mask * np.float32(2 / 255 / (means.mean() + 10))
+    planes -= np.array(means, np.float32)[:, None, None]
+    planes *= mask.astype(np.float32) * (2 / 255 / (sum(means) / 3 + 10))
     return planes
 
 
 def located(scores: Floats) -> tuple[float, float]:
     """The centre of mass around the peak of a map of log weights, in fractions of the map."""
-    weights = np.exp(scores - scores.max())
-    column, row = cv2.minMaxLoc(cv2.GaussianBlur(weights, (3, 3), 0, borderType=cv2.BORDER_CONSTANT))[3]
-    left, top = max(column - 1, 0), max(row - 1, 0)
-    moments = cv2.moments(weights[top : row + 2, left : column + 2])
-    x, y = left + moments["m10"] / moments["m00"], top + moments["m01"] / moments["m00"]
-    return (x + 0.5) / len(scores), (y + 0.5) / len(scores)
+    weights = np.exp(scores - cv2.minMaxLoc(scores)[1])
+    column, row = cv2.minMaxLoc(_BLUR @ weights @ _BLUR)[3]
+    (mass, x), (y, _) = (_WINDOWS[row] @ weights @ _WINDOWS[column].T).tolist()
+    return x / mass, y / mass

@@ -2,7 +2,7 @@
 
 from lampi_colon.clarity import clarity
 from lampi_colon.dark import dark
-from lampi_colon.field import field, tissue
+from lampi_colon.field import FieldFinder, tissue
 from lampi_colon.folds import folds, muscle
 from lampi_colon.hollows import hollows
 from lampi_colon.learned import Learned
@@ -13,6 +13,7 @@ from lampi_colon.steering import clear_way, heading
 from lampi_colon.stillness import Stillness
 
 __all__ = [
+    "FieldFinder",
     "Learned",
     "LikenessMeter",
     "MotionMeter",
@@ -20,7 +21,6 @@ __all__ = [
     "clarity",
     "clear_way",
     "dark",
-    "field",
     "folds",
     "heading",
     "hollows",

@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.field import Floats, Tissue, peak, shrunk
+from lampi_colon import shape
+from lampi_colon.field import Tissue, peak
+from lampi_colon.filters import Floats, blurring, convolving, lengths, shrinking, shrunk
 from lampi_colon.voting import GRID, ballot, tally
 
-SIDE = 32
+SIDE = shape.COARSE_SIDE
 _STEEPEST = 3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SLOTS = 7  # per side of the pq histogram
@@ -21,8 +23,9 @@ _BALLOT = ballot(reach=0.25)
 class Shading:
     """At each cell, the gradient (a, b) of log depth over the image plane; zero beyond the view."""
 
-    a: Floats
-    b: Floats
+    gradient: Floats
+    slopes: Floats
+    """The length of the gradient."""
     x: Floats
     """Where the cell is, in focal lengths from the centre."""
     y: Floats
@@ -30,12 +33,28 @@ class Shading:
     step: float
     """The steepest slopes divided by the mean slope. It is high where depth jumps, as behind a fold."""
 
+    @property
+    def a(self) -> Floats:
+        return self.gradient[0, :, :]
+
+    @property
+    def b(self) -> Floats:
+        return self.gradient[1, :, :]
+
 
 @functools.cache
 def _image_plane(focal_length: float) -> tuple[Floats, Floats, Floats]:
     axis = ((np.arange(SIDE) + 0.5) / SIDE - 0.5).astype(np.float32) / focal_length
     x, y = np.meshgrid(axis, axis)
-    return x, y, 1 + x * x + y * y
+    return x, y, np.array([x, y]) / (1 + x * x + y * y)
+
+
+@functools.cache
+def _sobel_filters(smoothing: float) -> tuple[Floats, Floats]:
+    """The factors before and after a grey picture that shrink it, blur it and give its two derivatives."""
+    blur = blurring(SIDE, smoothing * SIDE, cv2.BORDER_REPLICATE) @ shrinking(shape.SIDE, SIDE)
+    mean, change = (convolving(SIDE, weights) @ blur for weights in ([0.25, 0.5, 0.25], [-0.5, 0, 0.5]))
+    return np.array([mean, change]), np.array([change.T, mean.T])
 
 
 @lampi.extractor
@@ -48,18 +67,23 @@ def shading(
     derivation of Rashid's model. `focal_length` and `smoothing` are in widths of the view; more smoothing
     ignores more texture, and smaller folds with it.
     """
-    log = cv2.GaussianBlur(
-        shrunk(tissue.log, SIDE), (0, 0), smoothing * SIDE, borderType=cv2.BORDER_REPLICATE
-    )
-    x, y, s = _image_plane(focal_length)
-    scale = -gamma / 3 * SIDE * focal_length / 8
-    inside = np.floor(shrunk(tissue.inside, SIDE) / 255)
-    a = (cv2.Sobel(log, -1, 1, 0, scale=scale) - x / s) * inside
-    b = (cv2.Sobel(log, -1, 0, 1, scale=scale) - y / s) * inside
-    slopes = np.sort(np.hypot(a, b)[inside > 0])
-    if not slopes.any():
+    x, y, obliquity = _image_plane(focal_length)
+    down, across = _sobel_filters(smoothing)
+    inside = tissue.shape.coarse
+    gradient = (
+        down @ tissue.log @ across * np.float32(-gamma / 3 * SIDE * focal_length) - obliquity
+    ) * inside
+    slopes = lengths(gradient)
+    seen = slopes[inside > 0]
+    if not (total := cv2.sumElems(slopes)[0]):
         raise lampi.CannotLook
-    return Shading(a, b, x, y, inside, float(slopes[int(0.98 * len(slopes))] / slopes.mean()))
+    return Shading(gradient, slopes, x, y, inside, _quantile(seen, 0.98) * len(seen) / total)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """It leaves `values` sorted."""
+    values.sort()
+    return float(values[int(share * len(values))])
 
 
 @attrs.frozen
@@ -103,9 +127,9 @@ def vote(tissue: Tissue, shading: Shading) -> Vote:
 
     This departs from the paper, whose histogram forgets where in the picture each slope was.
     """
-    a, b = shrunk(shading.a, GRID), shrunk(shading.b, GRID)
-    limited = np.asarray(_STEEPEST / np.maximum(np.hypot(a, b), _STEEPEST), np.float32)
-    votes = tally(a * limited, b * limited, _BALLOT)
+    arrows = shrunk(shading.gradient, GRID)
+    arrows *= _STEEPEST / np.maximum(lengths(arrows), _STEEPEST)
+    votes = tally(arrows, _BALLOT)
     strength, x, y = peak(votes)
     return Vote(strength, tissue.place(x, y, 0.2), votes)
 
@@ -115,7 +139,7 @@ def lip(tissue: Tissue, shading: Shading, vote: Vote) -> float:
     """How abruptly the shading falls near the vote: an opening has an edge, where a dent only slopes."""
     x, y = tissue.position(vote.where)
     around = tissue.log[lampi.Region.around(x, y, 0.38).slices(tissue.log.shape)]
-    jumps = np.sort(cv2.morphologyEx(around, cv2.MORPH_GRADIENT, _NEIGHBOURS), axis=None)
-    near = lampi.Region.around(x, y, 0.28).slices(shading.a.shape)
-    slope = np.hypot(shading.a[near], shading.b[near]).sum() / max(shading.inside[near].sum(), 1)
-    return float(jumps[int(0.85 * len(jumps))] / (slope + 0.3))
+    jumps = cv2.dilate(around, _NEIGHBOURS) - cv2.erode(around, _NEIGHBOURS)
+    near = lampi.Region.around(x, y, 0.28).slices(shading.slopes.shape)
+    slope: float = cv2.sumElems(shading.slopes[near])[0] / max(cv2.sumElems(shading.inside[near])[0], 1)
+    return _quantile(jumps.ravel(), 0.85) / (slope + 0.3)

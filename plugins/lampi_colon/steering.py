@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 
 import lampi
-from lampi_colon.field import SIDE, Tissue
+from lampi_colon.field import Tissue
+from lampi_colon.shape import SIDE
+
+_POWERS = np.array([np.ones(SIDE), (np.arange(SIDE) + 0.5) / SIDE], np.float32)  # of a place in the view
 
 
 @lampi.extractor
@@ -13,13 +16,13 @@ def clear_way(tissue: Tissue, share: float = 0.4) -> lampi.Region:
 
     A tip that heads straight for the far opening cuts the corner and hits the inner folds.
     """
-    levels = tissue.matte[tissue.inside > 0]
+    levels = tissue.matte.take(tissue.shape.positions)
     limit = int(np.bincount(levels).cumsum().searchsorted(share * len(levels))) + 1
-    moments = cv2.moments(np.sqrt(cv2.subtract(limit, tissue.matte) & tissue.inside, dtype=np.float32))
-    if not moments["m00"]:
+    darkness = cv2.subtract(limit, tissue.matte) & tissue.shape.inside
+    (mass, x), (y, _) = (_POWERS @ np.sqrt(darkness.astype(np.float32)) @ _POWERS.T).tolist()
+    if not mass:
         raise lampi.CannotLook
-    x, y = ((moments[axis] / moments["m00"] + 0.5) / SIDE for axis in ("m10", "m01"))
-    return tissue.place(x, y)
+    return tissue.place(x / mass, y / mass)
 
 
 @lampi.relation

@@ -3,9 +3,10 @@
 import numpy as np
 
 import lampi
-from lampi_colon.field import Floats
+from lampi_colon.filters import Floats
 
 GRID = 16
+_OFFSETS = (2 * GRID - 1) * GRID  # in one copy of the ballot
 
 
 def ballot(reach: float, order: int = 1) -> Floats:
@@ -18,20 +19,26 @@ def ballot(reach: float, order: int = 1) -> Floats:
     across, down = np.meshgrid(offsets, offsets)
     angle, distance = order * np.arctan2(down, across), np.hypot(down, across)
     weight = np.exp(-distance / reach) * (distance > 0)
-    directions = np.array([np.cos(angle), np.sin(angle)])
-    return np.asarray(directions * weight / weight.sum(), np.float32)
+    vectors = np.array([np.cos(angle), np.sin(angle)]) * weight / weight.sum()
+    # A copy for each column of voters makes the weights of any one voter a single run in memory.
+    copies = [vectors[:, :, GRID - 1 - column :][:, :, :GRID] for column in range(GRID)]
+    return np.array(copies, np.float32).ravel()
+
+
+def tally(vectors: Floats, ballot: Floats) -> Floats:
+    """Each cell's votes: the sum over voters of length times cosine, for those that point toward it."""
+    votes = np.zeros((GRID, GRID), np.float32)
+    _add_votes(vectors, ballot, votes.ravel())
+    return votes
 
 
 @lampi.compiled
-def tally(across: Floats, down: Floats, ballot: Floats) -> Floats:
-    """Each cell's votes: the sum over voters of length times cosine, for those that point toward it."""
-    votes = np.zeros((GRID, GRID), np.float32)
-    for voter_row in range(GRID):
-        for voter_column in range(GRID):
-            x, y = across[voter_row, voter_column], down[voter_row, voter_column]
-            for row in range(GRID):
-                cosines = ballot[0, row - voter_row + GRID - 1, GRID - 1 - voter_column :]
-                sines = ballot[1, row - voter_row + GRID - 1, GRID - 1 - voter_column :]
-                for column in range(GRID):
-                    votes[row, column] += max(x * cosines[column] + y * sines[column], np.float32(0))
-    return votes
+def _add_votes(vectors: Floats, ballot: Floats, votes: Floats) -> None:
+    for voter in range(GRID * GRID):
+        row, column = divmod(voter, GRID)
+        x, y = vectors[0, row, column], vectors[1, row, column]
+        cosines = ballot[column * 2 * _OFFSETS + (GRID - 1 - row) * GRID :]
+        sines = cosines[_OFFSETS:]
+        for cell in range(len(votes)):
+            vote = x * cosines[cell] + y * sines[cell]
+            votes[cell] += vote if vote > np.float32(0) else np.float32(0)

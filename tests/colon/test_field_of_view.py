@@ -5,7 +5,7 @@ import pytest
 
 import lampi
 from lampi_colon.dark import dark
-from lampi_colon.field import field, tissue
+from lampi_colon.field import FieldFinder, field, tissue
 
 HOLE = 0.62, 0.4  # in fractions of the picture
 
@@ -95,3 +95,41 @@ def test_a_grey_picture_has_the_same_view_as_its_colour_twin():
 
 def test_blue_tissue_is_not_taken_for_a_banner():
     assert field(lampi.Frame(picture()[..., ::-1])).region.area > 0.95
+
+
+def bordered(image, left=60):
+    return cv2.copyMakeBorder(image, 20, 20, left, 80 - left, cv2.BORDER_CONSTANT)
+
+
+def test_the_outline_is_kept_while_only_the_tissue_moves():
+    finder = FieldFinder()
+    first, second = (finder(lampi.Frame(bordered(np.roll(picture(), 9 * i, 1)), i)) for i in range(2))
+    assert second.shape is first.shape
+    assert not np.array_equal(second.picture, first.picture)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        bordered(painted((0, 260), (70, 320), (130, 165, 20))),
+        bordered(painted((0, 260), (70, 320), (0, 0, 0))),
+        bordered(picture(), left=52),
+        np.zeros((360, 480, 3), np.uint8),
+    ],
+    ids=["panel", "inset", "moved border", "black"],
+)
+def test_a_new_outline_is_noticed_at_once_and_so_is_its_end(image):
+    finder, frames = FieldFinder(), [bordered(picture()), image, bordered(picture())]
+    for index, each in enumerate(frames):
+        found, afresh = finder(lampi.Frame(each, index)), field(lampi.Frame(each))
+        assert (found.region, found.blank) == (afresh.region, afresh.blank)
+        assert np.array_equal(found.mask, afresh.mask)
+
+
+def test_what_is_kept_does_not_depend_on_where_a_run_was_resumed():
+    frames = [lampi.Frame(bordered(picture(), left=30 + index), index) for index in range(30)]
+    whole = [found.region for found in map(FieldFinder(), frames)]
+    assert whole != [field(frame).region for frame in frames]
+    for last in range(FieldFinder.frames_remembered, len(frames), 3):
+        *_, resumed = map(FieldFinder(), frames[last - FieldFinder.frames_remembered : last + 1])
+        assert resumed.region == whole[last]
