@@ -45,6 +45,14 @@ def helper(**options: Any) -> Callable[[Function], Function]:
     return register_jitable(**_OPTIONS, **options)
 
 
+def inlined(function: Function) -> Function:
+    """A helper that is copied into each caller before compiling.
+
+    An ordinary helper is optimised once alone and again in its kernel, which is slow if it is large.
+    """
+    return numba.njit(function, inline="always")
+
+
 class _Compiling(event.Listener):  # type: ignore[misc]
     """Tells the user why there is a pause. A kernel that is found on disk raises no event.
 

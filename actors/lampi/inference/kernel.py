@@ -11,9 +11,7 @@ less probable than that is marked, and the caller runs it again in logarithms. R
 logarithms, because later evidence may bring back a state that was lost to underflow. It does make them
 unnecessary when no entry of any message came near to underflowing.
 
-numba counts the references to arrays with atomic operations, and can optimise those away only where the
-control flow is simple. So the helpers of `_contract` branch inside their loops, which the compiler undoes,
-and never return early. Written the other way, queries take up to twice as long.
+Each kernel that holds `_contract` takes seconds to compile, so `run` and `read` are parts of the one `sweep`.
 """
 
 import math
@@ -22,7 +20,8 @@ from typing import Any
 import numpy as np
 
 from lampi.inference.arrays import Codes, Ints, Packed, Program
-from lampi.jit import ZERO, compiled, helper
+from lampi.inference.pointers import Pointer, pointer
+from lampi.jit import compiled, helper, inlined
 from lampi.model.table import Floats
 
 LINEAR, LOG, MAX, SCALED = range(4)
@@ -34,27 +33,27 @@ _MOST_SCRATCH = 2**18
 _SAFE = 1e-270
 # A block reads one and the same entry of a table, a run of adjacent entries, or entries listed in an index.
 _SAME, _RUN, _SCATTERED = range(3)
+# Each lane has scales: the divisors of its inward messages, as a product and a logarithm, and the smallest
+# of the entries that need to be accurate.
+_PRODUCT, _LOGARITHM, _LEAST = range(3)
+_NO_ROWS, _NO_CODES, _NO_CONSTANTS = np.empty(0, np.int64), np.empty((0, 0), np.int16), np.empty(0)
+_NO_CASES = np.empty((0, 0))
 
 
-@helper(forceinline=True)
-def _at(layout: int, index: Any, j: int) -> Any:
-    return index[j] if layout == _SCATTERED else np.uint32(j if layout == _RUN else 0)
-
-
-@helper(forceinline=True)
+@helper()
 def _multiply(
     arithmetic: int,
     layout: int,
-    table: Floats,
-    index: Any,
-    row: Floats,
-    out: Floats,
-    lost: Floats,
+    table: Pointer,
+    index: Pointer,
+    row: Pointer,
+    out: Pointer,
+    lost: Pointer,
     width: int,
 ) -> None:
     """Multiply `row` by a block of the table, into `out`. `lost` keeps the rounding errors of logarithms."""
     for j in range(width):
-        entry = table[_at(layout, index, j)]
+        entry = table[index[j] if layout == _SCATTERED else j if layout == _RUN else 0]
         if arithmetic == LINEAR:
             out[j] = row[j] * entry
         else:  # Kahan's summation, as there may be thousands of terms
@@ -63,78 +62,84 @@ def _multiply(
             lost[j] = (out[j] - row[j]) - term if out[j] > -np.inf else 0.0
 
 
-@helper(forceinline=True, fastmath={"reassoc"})
+@helper(fastmath={"reassoc"})
 def _deposit(
-    arithmetic: int, layout: int, table: Floats, index: Any, left: Floats, right: Floats, width: int
+    arithmetic: int, layout: int, table: Pointer, index: Pointer, left: Pointer, right: Pointer, width: int
 ) -> None:
     """Add the product of `left` and `right` to a block of the table or, for MAX, keep the larger."""
-    total = 0.0
-    for j in range(width):
-        if arithmetic != LINEAR:
-            old, new = table[_at(layout, index, j)], left[j] + right[j]
+    if arithmetic != LINEAR:
+        for j in range(width):
+            at = index[j] if layout == _SCATTERED else j if layout == _RUN else 0
+            old, new = table[at], left[j] + right[j]
             high, low = (old, new) if old > new else (new, old)
             if arithmetic == LOG and low > high - 40:
                 high += math.log(1 + math.exp(low - high))
-            table[_at(layout, index, j)] = high
-        elif layout == _SAME:
-            total += left[j] * right[j]
-        elif layout == _RUN:
-            table[j] += left[j] * right[j]
-        else:
+            table[at] = high
+    elif layout == _SCATTERED:
+        for j in range(width):
             table[index[j]] += left[j] * right[j]
-    table[0] += total
+    elif layout == _RUN:
+        for j in range(width):
+            table[j] += left[j] * right[j]
+    else:
+        total = 0.0
+        for j in range(width):
+            total += left[j] * right[j]
+        table[0] += total
 
 
-@helper(forceinline=True)
+@helper()
 def _locate(
-    program: Program, table: Any, states: Codes, axes: Ints, rank: int, inner: int, strides: Ints, index: Any
+    table: Any,
+    sizes: Pointer,
+    members: Pointer,
+    states: Pointer,
+    lanes: int,
+    axes: Pointer,
+    rank: int,
+    inner: int,
+    strides: Pointer,
+    index: Pointer,
 ) -> tuple[int, int]:
-    """Fill in a table's strides along the axes and its index for each lane. Return its start and layout."""
-    sizes, members = program.sizes, program.members
-    lanes = states.shape[1]
+    """Fill in a table's strides along the axes and, if scattered, its index. Return its start and layout."""
     stride = 1 if table.constant else lanes
     start = table.offset * stride
-    same, run = lanes == 1 or table.constant, lanes == 1 or not table.constant
+    same, run = lanes == 1 or table.constant != 0, lanes == 1 or table.constant == 0
     for lane in range(lanes):
         index[lane] = 0 if table.constant else lane
     for axis in range(rank):
         strides[axis] = 0
     for at in range(table.last - 1, table.first - 1, -1):
         variable = members[at]
-        if states[variable, 0] < 0:
+        known = pointer(states, variable * lanes)
+        if known[0] < 0:
             axis = 0
             while axes[axis] != variable:
                 axis += 1
             strides[axis] = stride
         elif lanes == 1:
-            start += states[variable, 0] * stride
+            start += known[0] * stride
         else:
             for lane in range(lanes):
-                index[lane] += states[variable, lane] * np.int32(stride)
+                index[lane] += known[lane] * np.int32(stride)
             same = run = False
         stride *= sizes[variable]
     width = lanes
     for axis in range(inner):
         same, run = same and strides[axis] == 0, run and strides[axis] == width
         width *= sizes[axes[axis]]
-    return start, _SAME if same else _RUN if run else _SCATTERED
-
-
-@helper(forceinline=True)
-def _scatter(sizes: Ints, axes: Ints, inner: int, strides: Ints, index: Any, lanes: int) -> None:
-    """Extend the index of a scattered table from the lanes to all the axes of a block."""
+    if same or run:
+        return start, _SAME if same else _RUN
     width = lanes
     for axis in range(inner):
-        stride, size = strides[axis], sizes[axes[axis]]
-        for j in range(width * (size - 1) if width < 16 else 0):
-            index[np.uint64(width + j)] = index[j] + stride
-        for state in range(1, 0 if width < 16 else size):
-            for j in range(width):
-                index[np.uint64(state * width + j)] = index[j] + state * stride
+        stride, size, further = strides[axis], sizes[axes[axis]], pointer(index, width)
+        for j in range(width * (size - 1)):
+            further[j] = index[j] + stride
         width *= size
+    return start, _SCATTERED
 
 
-@helper()
+@inlined
 def _contract(
     program: Program, step: Any, arithmetic: int, constants: Floats, work: Floats, states: Codes, scratch: Any
 ) -> None:
@@ -143,48 +148,48 @@ def _contract(
     The reply to a child's message leaves that message out of the product. Products of the inputs before
     and after each one give all the replies in linear time, and without dividing.
     """
-    sizes, members, tables = program.sizes, program.members, program.tables
-    operands = program.operands[step.first :]
-    rows, index, strides, starts, layouts, axes, counter = scratch
-    lanes = states.shape[1]
-    inputs, count = step.inputs, step.inputs + step.outputs
-    lost = rows[inputs + 3]
+    sizes, members, tables = pointer(program.sizes, 0), pointer(program.members, 0), program.tables
+    operands, known, flat = pointer(program.operands, step.first), pointer(states, 0), pointer(work, 0)
+    rows, index, strides, places = scratch
+    lanes, inputs, count = work.shape[1], step.inputs, step.inputs + step.outputs
+    axes, counter = pointer(strides, count), pointer(strides, count + 1)
+    starts, layouts = pointer(places, 0), pointer(places, 1)
+    ones, lost = pointer(rows, 0), pointer(rows, inputs + 3)
 
-    rank, inner, width = ZERO, ZERO, lanes
-    for at in range(tables[step.scope].last - 1, tables[step.scope].first - 1, -1):
+    scope, rank, inner, width = tables[step.scope], 0, 0, lanes
+    for at in range(scope.last - 1, scope.first - 1, -1):
         variable = members[at]
-        if states[variable, 0] < 0:
+        if known[variable * lanes] < 0:
             if inner == rank and width * sizes[variable] <= index.shape[1]:
                 inner, width = inner + 1, width * sizes[variable]
             axes[rank], counter[rank] = variable, 0
             rank += 1
     for k in range(count):
         table = tables[operands[k]]
-        starts[k], layouts[k] = _locate(program, table, states, axes, rank, inner, strides[k], index[k])
-        if layouts[k] == _SCATTERED:
-            _scatter(sizes, axes, inner, strides[k], index[k], lanes)
+        starts[k], layouts[k] = _locate(
+            table, sizes, members, known, lanes, axes, rank, inner, pointer(strides, k), pointer(index, k)
+        )
         if k >= inputs:
-            for j in range(table.offset * lanes, (table.offset + table.size) * lanes):
-                work[np.uint64(j)] = 0.0 if arithmetic == LINEAR else -np.inf
+            entries = pointer(work, table.offset)
+            for j in range(table.size * lanes):
+                entries[j] = 0.0 if arithmetic == LINEAR else -np.inf
     for j in range(width):
-        rows[0, j] = 1.0 if arithmetic == LINEAR else 0.0
-        lost[j] = 0.0
+        ones[j], lost[j] = 1.0 if arithmetic == LINEAR else 0.0, 0.0
 
     stale = 0  # row k is the product of the first k inputs, and holds until one of them moves
     while True:
         for k in range(stale, inputs - (step.replies == step.outputs)):
-            entries = (constants if tables[operands[k]].constant else work)[starts[k] :]
-            _multiply(arithmetic, layouts[k], entries, index[k], rows[k], rows[k + 1], lost, width)
-        after = 0
+            entries = pointer(pointer(constants, 0) if tables[operands[k]].constant else flat, starts[k])
+            before, product = pointer(rows, k), pointer(rows, k + 1)
+            _multiply(arithmetic, layouts[k], entries, pointer(index, k), before, product, lost, width)
+        after = ones
         for out in range(count - 1, inputs - 1, -1):
-            k = min(out - step.replies, inputs)
-            _deposit(arithmetic, layouts[out], work[starts[out] :], index[out], rows[k], rows[after], width)
+            k, entries = min(out - step.replies, inputs), pointer(flat, starts[out])
+            _deposit(arithmetic, layouts[out], entries, pointer(index, out), pointer(rows, k), after, width)
             if k < inputs < out:
-                spare = inputs + 1 + k % 2
-                _multiply(
-                    arithmetic, layouts[k], work[starts[k] :], index[k], rows[after], rows[spare], lost, width
-                )
-                after = spare
+                entries, product = pointer(flat, starts[k]), pointer(rows, inputs + 1 + k % 2)
+                _multiply(arithmetic, layouts[k], entries, pointer(index, k), after, product, lost, width)
+                after = product
 
         axis, stale = inner, inputs
         while axis < rank:
@@ -192,8 +197,9 @@ def _contract(
             wraps = counter[axis] == sizes[axes[axis]]
             move = 1 - counter[axis] if wraps else 1
             for k in range(count):
-                starts[k] += move * strides[k, axis]
-                if k < stale and strides[k, axis]:
+                stride = pointer(strides, k)[axis]
+                starts[k] += move * stride
+                if k < stale and stride:
                     stale = k
             if not wraps:
                 break
@@ -203,101 +209,95 @@ def _contract(
             return
 
 
-@helper()
+@inlined
 def _scratch(program: Program, first: int, last: int, lanes: int) -> Any:
-    tables, steps = program.tables, program.steps
     count, rank, size = 1, 1, 1
     for at in range(first, last):
-        scope = tables[steps[at].scope]
-        count = max(count, steps[at].inputs + steps[at].outputs)
+        step = program.steps[at]
+        scope = program.tables[step.scope]
+        count = max(count, step.inputs + step.outputs)
         rank, size = max(rank, scope.last - scope.first), max(size, scope.size)
     width = (
         lanes if lanes >= BLOCK // 8 else max(lanes, min(size * lanes, min(BLOCK, _MOST_SCRATCH // count)))
     )
     rows = np.empty((count + 3, width + 4), np.float64)  # padded, or all rows would share a cache set
-    index = np.empty((count, width), np.uint32)
-    strides = np.empty((count + 4, max(rank, 1)), np.int64)
-    places = np.empty((2, count), np.int64)
-    return rows, index, strides, places[0], places[1], strides[count], strides[count + 1]
+    index, strides = np.empty((count, width), np.uint32), np.empty((count + 2, rank), np.int64)
+    return rows, index, strides, np.empty((2, count), np.int64)
 
 
 @helper()
-def _rescale(program: Program, step: Any, work: Floats, scales: Floats) -> None:
-    """Bring the largest entry of each of a step's outputs to 1.
-
-    `scales` has a column per lane. Rows 0 and 1 gather the divisors of the inward messages, as a product
-    and a logarithm. Row 2 keeps the smallest of the entries that need to be accurate.
-    """
-    for operand in program.operands[step.first + step.inputs :][: step.outputs]:
-        table = program.tables[operand]
-        is_message = table.offset >= program.wanted[-1]
-        for lane in range(work.shape[1]):
-            least, most = 1.0, 0.0
-            for entry in range(table.offset, table.offset + table.size):
-                least, most = min(least, work[entry, lane]), max(most, work[entry, lane])
-            scales[2, lane] = min(scales[2, lane], least if is_message else most)
-            if is_message and most >= _SAFE:
-                for entry in range(table.offset, table.offset + table.size):
-                    work[entry, lane] /= most
-                if operand == step.scope - 2:  # the cluster's own message, which goes inward
-                    scales[0, lane] *= most
-                    if not 1e-30 < scales[0, lane] < 1e30:
-                        scales[0, lane], scales[1, lane] = 1.0, scales[1, lane] + math.log(scales[0, lane])
-
-
-@compiled
-def run(
-    packed: Packed, first: int, last: int, arithmetic: int, constants: Floats, work: Floats, states: Codes
+def _rescale(
+    values: Pointer, size: int, lanes: int, is_message: bool, is_inward: bool, scales: Pointer
 ) -> None:
-    """Take the steps from `first` up to `last`."""
-    program = Program(*packed)
-    scratch, flat = _scratch(program, first, last, states.shape[1]), work.ravel()
-    for at in range(first, last):
-        _contract(program, program.steps[at], arithmetic, constants, flat, states, scratch)
-
-
-@compiled
-def read(packed: Packed, arithmetic: int, work: Floats, answers: Floats, case: int) -> int:
-    """Write the wanted tables, normalised, and then log P(evidence) into columns of `answers` from `case`.
-
-    Returns the number of cases that must be run again in logarithms. Their log P(evidence) is NaN.
-    """
-    program = Program(*packed)
-    ends, lanes = program.wanted, work.shape[1]
-    scale, total = np.empty(lanes, np.float64), np.empty(lanes, np.float64)
-    for table in range(len(ends) - 1):
-        for lane in range(lanes):
-            scale[lane], total[lane] = -np.inf, 0.0
-        if arithmetic != LINEAR:
-            for entry in range(ends[table], ends[table + 1]):
-                for lane in range(lanes):
-                    scale[lane] = max(scale[lane], work[entry, lane])
-        for entry in range(ends[table], ends[table + 1]):
-            values, out = work[entry], answers[entry - ends[0]][case:]
-            for lane in range(lanes):
-                out[lane] = values[lane] if arithmetic == LINEAR else math.exp(values[lane] - scale[lane])
-                total[lane] += out[lane]
-        for entry in range(ends[table], ends[table + 1]):
-            out = answers[entry - ends[0]][case:]
-            for lane in range(lanes):
-                out[lane] /= total[lane]
-
-    doubtful = 0
+    """Bring the largest entry of a message to 1, in each lane. A wanted table only has its accuracy noted."""
     for lane in range(lanes):
-        product, logarithm = 1.0, 0.0
-        for root in program.totals:
-            value = work[root, lane]
-            if arithmetic != LINEAR:
-                logarithm += value
-            elif value < _SAFE:
-                logarithm = np.nan
-            elif product > 1e-30:
-                product *= value
-            else:
-                product, logarithm = value, logarithm + math.log(product)
-        answers[-1, case + lane] = logarithm + math.log(product)
-        doubtful += math.isnan(logarithm)
-    return doubtful
+        least, most, scale = 1.0, 0.0, pointer(scales, 3 * lane)
+        for entry in range(size):
+            least, most = min(least, values[entry * lanes + lane]), max(most, values[entry * lanes + lane])
+        scale[_LEAST] = min(scale[_LEAST], least if is_message else most)
+        if is_message and most >= _SAFE:
+            for entry in range(size):
+                values[entry * lanes + lane] /= most
+            if is_inward:
+                scale[_PRODUCT] *= most
+                if not 1e-30 < scale[_PRODUCT] < 1e30:
+                    scale[_LOGARITHM] += math.log(scale[_PRODUCT])
+                    scale[_PRODUCT] = 1.0
+
+
+@helper()
+def _normalise(
+    arithmetic: int, values: Pointer, size: int, lanes: int, out: Pointer, cases: int, spare: Pointer
+) -> None:
+    """Write a table as probabilities into `out`, whose rows have `cases` columns."""
+    peak, total = spare, pointer(spare, lanes)
+    for lane in range(lanes):
+        peak[lane], total[lane] = -np.inf, 0.0
+    for entry in range(0 if arithmetic == LINEAR else size):
+        for lane in range(lanes):
+            peak[lane] = max(peak[lane], values[entry * lanes + lane])
+    for entry in range(size):
+        for lane in range(lanes):
+            value = values[entry * lanes + lane]
+            out[entry * cases + lane] = value if arithmetic == LINEAR else math.exp(value - peak[lane])
+            total[lane] += out[entry * cases + lane]
+    for entry in range(size):
+        for lane in range(lanes):
+            out[entry * cases + lane] /= total[lane]
+
+
+@helper()
+def _log_evidence(arithmetic: int, totals: Ints, work: Floats, lane: int, scale: Pointer) -> float:
+    """It is NaN if underflow may have spoilt the lane's answers."""
+    product, logarithm = scale[_PRODUCT], scale[_LOGARITHM]
+    for root in totals:
+        value = work[root, lane]
+        if arithmetic != LINEAR:
+            logarithm += value
+        elif value < _SAFE:
+            logarithm = np.nan
+        elif product > 1e-30:
+            product *= value
+        else:
+            product, logarithm = value, logarithm + math.log(product)
+    logarithm += math.log(product)
+    return np.nan if scale[_LEAST] < _SAFE and logarithm < math.log(_SAFE) else logarithm
+
+
+@inlined
+def _load(rows: Ints, codes: Codes, given: Floats, case: int, states: Codes, work: Floats) -> None:
+    """Put the findings of the cases from `case` into the lanes."""
+    for variable in range(len(rows)):
+        known = pointer(states, variable)
+        known[0] = -1
+        if rows[variable] >= 0:
+            column = pointer(pointer(codes, rows[variable]), case)
+            for lane in range(work.shape[1]):
+                known[lane] = column[lane]
+    for row in range(len(given)):
+        entries, values = pointer(work, row), pointer(pointer(given, row), case)
+        for lane in range(work.shape[1]):
+            entries[lane] = values[lane]
 
 
 @compiled
@@ -305,48 +305,65 @@ def sweep(
     packed: Packed,
     arithmetic: int,
     constants: Floats,
+    work: Floats,
+    states: Codes,
+    first_step: int,
+    last_step: int,
     rows: Ints,
     codes: Codes,
     given: Floats,
-    work: Floats,
     answers: Floats,
-    first: int,
-    last: int,
+    first_case: int,
+    last_case: int,
 ) -> int:
-    """The compiled engine: every step in order, and then `read`, for the cases from `first` up to `last`.
+    """For as many cases at a time as `work` has lanes: load their findings, take the steps, and answer.
 
-    `rows` says which row of `codes` holds each variable's states, or -1.
+    `rows` says which row of `codes` holds each variable's states, or -1. A case's column of `answers` gets
+    the wanted tables, normalised, and then log P(evidence). That is NaN for a case that must be run again in
+    logarithms, and the number of those is returned.
     """
-    program = Program(*packed)
-    steps, lanes, flat = program.steps, work.shape[1], work.ravel()
-    plain = LINEAR if arithmetic == SCALED else arithmetic
-    states, scales = np.empty((len(rows), lanes), np.int16), np.empty((3, lanes), np.float64)
-    scratch = _scratch(program, ZERO, len(steps), lanes)
+    program, lanes, cases = Program(*packed), work.shape[1], answers.shape[1]
+    plain, ends = LINEAR if arithmetic == SCALED else arithmetic, program.wanted
+    scratch, scales = _scratch(program, first_step, last_step, lanes), np.empty((lanes, 3), np.float64)
     doubtful = 0
-    for start in range(first, last, lanes):
-        case = min(start, last - lanes)
-        for variable in range(len(rows)):
-            states[variable, 0] = -1
-            if rows[variable] >= 0:
-                known, column = states[variable], codes[rows[variable]][case:]
-                for lane in range(lanes):
-                    known[lane] = column[lane]
-        for row in range(len(given)):
-            entries, values = work[row], given[row][case:]
-            for lane in range(lanes):
-                entries[lane] = values[lane]
+    for start in range(first_case, last_case, lanes):
+        case = min(start, last_case - lanes)
+        _load(rows, codes, given, case, states, work)
         for lane in range(lanes):
-            scales[0, lane], scales[1, lane], scales[2, lane] = 1.0, 0.0, 1.0
-        for at in range(len(steps)):
-            _contract(program, steps[at], plain, constants, flat, states, scratch)
-            if arithmetic == SCALED:
-                _rescale(program, steps[at], work, scales)
-        doubtful += read(packed, plain, work, answers, case)
-        for lane in range(lanes if arithmetic == SCALED else 0):
-            answers[-1, case + lane] += scales[1, lane] + math.log(scales[0, lane])
-            if scales[2, lane] < _SAFE and answers[-1, case + lane] < math.log(_SAFE):
-                answers[-1, case + lane], doubtful = np.nan, doubtful + 1
+            scales[lane, _PRODUCT], scales[lane, _LOGARITHM], scales[lane, _LEAST] = 1.0, 0.0, 1.0
+        for at in range(first_step, last_step):
+            step = program.steps[at]
+            _contract(program, step, plain, constants, work, states, scratch)
+            for out in range(step.outputs if arithmetic == SCALED else 0):
+                operand = program.operands[step.first + step.inputs + out]
+                table, is_inward = program.tables[operand], operand == step.scope - 2
+                values, is_message = pointer(work, table.offset), table.offset >= ends[-1]
+                _rescale(values, table.size, lanes, is_message, is_inward, pointer(scales, 0))
+        if cases:
+            for at in range(len(ends) - 1):
+                values, size = pointer(work, ends[at]), ends[at + 1] - ends[at]
+                belief = pointer(pointer(answers, ends[at] - ends[0]), case)
+                _normalise(plain, values, size, lanes, belief, cases, pointer(scratch[0], 0))
+            for lane in range(lanes):
+                found = _log_evidence(plain, program.totals, work, lane, pointer(scales, lane))
+                answers[-1, case + lane] = found
+                doubtful += math.isnan(found)
     return doubtful
+
+
+def run(
+    packed: Packed, first: int, last: int, arithmetic: int, constants: Floats, work: Floats, states: Codes
+) -> None:
+    """Only take the steps from `first` up to `last`."""
+    lanes, none = work.shape[1], _NO_CASES
+    sweep(packed, arithmetic, constants, work, states, first, last, _NO_ROWS, _NO_CODES, none, none, 0, lanes)
+
+
+def read(packed: Packed, arithmetic: int, work: Floats, answers: Floats, case: int) -> int:
+    """Only answer, from a work array that is solved, into the columns from `case`."""
+    no_steps, no_findings = (_NO_CODES, 0, 0), (_NO_ROWS, _NO_CODES, _NO_CASES)
+    work, end = np.ascontiguousarray(work), case + work.shape[1]
+    return sweep(packed, arithmetic, _NO_CONSTANTS, work, *no_steps, *no_findings, answers, case, end)
 
 
 @compiled
@@ -354,6 +371,7 @@ def decode(packed: Packed, clusters: int, constants: Floats, work: Floats, state
     """After an inward pass of maxima, fill `states` with their most probable values, from the roots out."""
     program = Program(*packed)
     sizes, members, tables = program.sizes, program.members, program.tables
+    scratch = _scratch(program, 0, clusters, 1)
     for cluster in range(clusters - 1, -1, -1):
         step = program.steps[cluster]
         message = tables[program.operands[step.first + step.inputs]]
@@ -362,7 +380,7 @@ def decode(packed: Packed, clusters: int, constants: Floats, work: Floats, state
                 best, chosen = -np.inf, 0
                 for state in range(sizes[variable]):
                     states[variable, 0] = state
-                    run(packed, cluster, cluster + 1, ZERO + MAX, constants, work, states)
+                    _contract(program, step, MAX, constants, work, states, scratch)
                     for entry in range(message.offset, message.offset + message.size):
                         if work[entry, 0] > best:
                             best, chosen = work[entry, 0], state

@@ -1,6 +1,7 @@
 """Following a plan for some cases: the compiled engine, the second try in logarithms, and conditioning."""
 
 import concurrent.futures
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -8,7 +9,7 @@ import numba
 import numpy as np
 
 from lampi.inference import kernel
-from lampi.inference.arrays import Codes, Ints, Packed
+from lampi.inference.arrays import Codes, Ints
 from lampi.inference.factors import Factors, logarithm
 from lampi.inference.limits import MEMORY
 from lampi.inference.plan import Plan
@@ -21,6 +22,7 @@ _CACHED_NUMBERS = 2**19
 _MOST_UNSCALED = 250  # with more findings than this, their probability is likely to underflow
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORK_PER_THREAD = 2**18
+_CODE = np.dtype(np.int16)
 
 
 def sweep(
@@ -28,28 +30,44 @@ def sweep(
 ) -> int:
     """The compiled engine."""
     if answers.shape[1] > 1:
-        return _sweep_many(plan, (plan.packed, arithmetic, constants, plan.rows, codes, given), answers)
-    work = np.empty((plan.space, 1))
-    return kernel.sweep(plan.packed, arithmetic, constants, plan.rows, codes, given, work, answers, 0, 1)
+        share = functools.partial(_sweep_share, plan, arithmetic, constants, codes, given, answers)
+        return _among_threads(plan, share, answers.shape[1])
+    return _sweep_share(plan, arithmetic, constants, codes, given, answers, 0, 1, 1)
 
 
-def _sweep_many(plan: Plan, job: tuple[Packed, int, Floats, Ints, Codes, Floats], answers: Floats) -> int:
-    """The cases are shared among threads, at most `NUMBA_NUM_THREADS`."""
+def _sweep_share(
+    plan: Plan,
+    arithmetic: int,
+    constants: Floats,
+    codes: Codes,
+    given: Floats,
+    answers: Floats,
+    first: int,
+    last: int,
+    lanes: int,
+) -> int:
+    rows, steps = plan.rows, len(plan.program.steps)
+    work, states = np.empty((plan.space, lanes)), np.empty((len(rows), lanes), _CODE)
+    return kernel.sweep(
+        plan.packed, arithmetic, constants, work, states, 0, steps, rows, codes, given, answers, first, last
+    )
+
+
+def _among_threads(plan: Plan, share: Callable[[int, int, int], int], cases: int) -> int:
+    """There are at most `NUMBA_NUM_THREADS`."""
 
     def take(first: int, last: int) -> int:
         lanes = min(last - first, kernel.BLOCK, _CACHED_NUMBERS // plan.footprint)
-        work = np.empty((plan.space, lanes if lanes >= 16 else 1))  # large tables fill a block by themselves
-        return kernel.sweep(*job, work, answers, first, last)
+        return share(first, last, lanes if lanes >= 16 else 1)  # large tables fill a block by themselves
 
-    cases = answers.shape[1]
     worthwhile = int(cases * (plan.tree.work + plan.space)) // _WORK_PER_THREAD
     threads = min(THREADS, cases, worthwhile, MEMORY // (8 * plan.footprint))
     if threads < 2:
         return take(0, cases)
-    own, *others = itertools.pairwise(cases * share // threads for share in range(threads + 1))
+    own, *others = itertools.pairwise(cases * at // threads for at in range(threads + 1))
     with concurrent.futures.ThreadPoolExecutor(len(others)) as pool:
-        shares = [pool.submit(take, *share) for share in others]
-        return take(*own) + sum(share.result() for share in shares)
+        taken = [pool.submit(take, *span) for span in others]
+        return take(*own) + sum(future.result() for future in taken)
 
 
 def solve(plan: Plan, factors: Factors, codes: Codes, given: Floats, engine: Engine = sweep) -> Floats:
