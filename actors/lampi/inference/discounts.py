@@ -38,7 +38,7 @@ class Discounts:
         if not self.witnesses:
             return ()
         found = {
-            name for each in candidates for name, it in each.items() if isinstance(it, int) or (it != 1).any()
+            name for each in candidates for name, it in each.items() if isinstance(it, int) or set(it.tolist()) != {1}
         }
         pairs = zip(self.witnesses, waited or itertools.repeat(math.inf), strict=False)
         return tuple(seconds if found.isdisjoint(witness.nodes) else 0.0 for witness, seconds in pairs)

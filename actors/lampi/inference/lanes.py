@@ -115,10 +115,8 @@ class LaneSlice:
     def beliefs(self, advance: LaneAdvance, work: Floats) -> Floats:
         """The answers in a solved work array, with the doubt of the links that have a past."""
         answers = self.frame.answers(work)
-        for node, trust in self.frame.doubted if advance.elapsed is not None else ():
-            rows = answers[self.frame.rows[node.name]]
-            is_kept = advance.is_new & (node.name in self._own_links)
-            np.copyto(rows, node.doubted(rows.T, trust).T, where=~is_kept)
+        if advance.elapsed is not None:
+            self.frame.doubts.apply(answers, self._own_links, advance.is_new)
         return answers
 
     def conclude(

@@ -12,6 +12,7 @@ from lampi.inference import kernel
 from lampi.inference.arrays import Codes, Ints
 from lampi.inference.candidates import best_candidates
 from lampi.inference.discounts import Discounts
+from lampi.inference.doubts import Doubts
 from lampi.inference.evidence import Findings, conflict
 from lampi.inference.factors import Factors, bounds, ints, logarithm
 from lampi.inference.limits import MOST_CARRIED
@@ -167,7 +168,7 @@ class TimeSlice:
         self.carried_to = list(map(self._receiver_of, self.carried_tables))
         """For each group: the cluster that takes its carried belief, as which table, and from which rows."""
         self.subject = self.rows[plain.subject]
-        self.doubted = [(node, node.link.trust) for node in self.linked if node.link and node.link.trust < 1]
+        self.doubts = Doubts(self.linked, self.rows)
         self.transitions = functools.lru_cache(16)(self._transitions)
         self.free = functools.lru_cache(64)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
 
@@ -205,22 +206,25 @@ class TimeSlice:
     def found(self, candidates: Sequence[Findings]) -> Floats:
         """A work array with the findings alone."""
         work = np.zeros((self.plan.space, len(candidates)))
-        for column, findings in zip(work.T, candidates, strict=True):
+        for lane, findings in enumerate(candidates):
+            logs = [0.0] * self.width  # a list, since each step of numpy would take longer than all of this
             for name, finding in self.model.for_copies(findings).items():
                 rows = self.rows[name]
                 if isinstance(finding, np.ndarray):
-                    column[rows] = logarithm(finding)
+                    logs[rows] = logarithm(finding).tolist()
                 else:
-                    column[rows] = -math.inf
-                    column[rows.start + finding] = 0.0
+                    logs[rows] = [-math.inf] * (rows.stop - rows.start)
+                    logs[rows.start + finding] = 0.0
+            work[: self.width, lane] = logs
         return work
 
     def timed(self, work: Floats, advance: Advance) -> Floats:
         """Add the discounts and the transitions to the findings."""
         if advance.waited:
             self.discounts.apply(work, np.array(advance.waited)[:, None])
+        moved = self.transitions(advance.elapsed)
         for name, rows in self.transition_rows.items():
-            work[rows] = self.transitions(None if name in advance.afresh else advance.elapsed)[name]
+            work[rows] = (self.transitions(None) if name in advance.afresh else moved)[name]
         return work
 
     def silent_after(self, advance: Advance) -> tuple[float, ...]:
@@ -253,10 +257,8 @@ class TimeSlice:
     def believed(self, advance: Advance, work: Floats) -> Floats:
         """The answers, with the doubt of the links that have a past."""
         answers = self.answers(work)
-        for node, trust in self.doubted if advance.elapsed is not None else ():
-            if node.name not in advance.afresh:
-                rows = self.rows[node.name]
-                answers[rows] = node.doubted(answers[rows].T, trust).T
+        if advance.elapsed is not None:
+            self.doubts.apply(answers, advance.afresh)
         return answers
 
     def carried_out(self, work: Floats) -> Floats:
@@ -270,9 +272,9 @@ class TimeSlice:
     def solve(self, advance: Advance) -> Propagation:
         """One frame by the compiled engine, with the very beliefs that the node tasks give."""
         work = self.swept(advance)
-        return self.conclude(advance, work, work[:0]) or self.solve(self.set_aside(advance))
+        return self.conclude(advance, work, work[:0], self.silent_after(advance)) or self.solve(self.set_aside(advance))
 
-    def conclude(self, advance: Advance, work: Floats, messages: Floats) -> Propagation | None:
+    def conclude(self, advance: Advance, work: Floats, messages: Floats, silent: tuple[float, ...]) -> Propagation | None:
         """What a solved frame says of its best candidate; None if every candidate is impossible."""
         answers = self.believed(advance, work)
         chosen, scores = 0, tuple[float, ...]()
@@ -292,7 +294,7 @@ class TimeSlice:
             chosen=chosen,
             scores=scores,
             waited=advance.waited,
-            silent=self.silent_after(advance),
+            silent=silent,
             afresh=advance.afresh,
         )
 

@@ -64,7 +64,11 @@ async def open_nursery() -> AsyncIterator[Nursery]:
 
 async def receive_all(channel: ReceiveChannel[T]) -> list[T]:
     """Wait for an item, and take it with all others that have come. That saves waking once for each."""
-    items = [await channel.receive()]
+    return [await channel.receive(), *waiting_in(channel)]
+
+
+def waiting_in(channel: ReceiveChannel[T]) -> list[T]:
+    items = []
     try:
         while True:
             items.append(channel.receive_nowait())

@@ -40,7 +40,7 @@ class Bins:
         return tuple(f"{float(low):.15g}..{float(high):.15g}" for low, high in itertools.pairwise(edges))
 
     def index(self, value: float) -> int:
-        return bisect.bisect_right(self.edges, value, 1, len(self)) - 1
+        return bisect.bisect_right(self.edges, value, 1, len(self.edges) - 1) - 1
 
     def indices(self, values: NDArray[np.float64]) -> NDArray[np.int16]:
         """`index` for a whole array."""

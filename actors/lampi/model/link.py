@@ -84,6 +84,15 @@ class Link:
         return fastest, np.array(terms)
 
 
+def doubted(beliefs: Floats, usual: Floats, trust: Floats | float, together: Floats) -> Floats:
+    """Beliefs along the last axis, drawn back toward the usual ones. Their log-odds shrink by `trust`.
+
+    The columns of `together` mark the states of each node, which sum to 1.
+    """
+    weights = beliefs**trust * usual ** (1 - trust)
+    return weights / (weights @ together)
+
+
 def check_renewal(renewal: float | None) -> None:
     if renewal is not None and not 0 <= renewal < math.inf:
         raise InvalidNetwork(f"renewal must be a number of seconds, 0 or more, got {renewal}")

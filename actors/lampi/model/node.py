@@ -17,7 +17,7 @@ from lampi.model import node_table
 from lampi.model.bins import Bins
 from lampi.model.classifier_scores import Scores
 from lampi.model.feature import spelled
-from lampi.model.link import Link, check_renewal
+from lampi.model.link import Link, check_renewal, doubted
 from lampi.model.table import Floats, Table
 from lampi.model.values import Likelihood, Uncertain, plain_value
 
@@ -154,9 +154,7 @@ class Node:
         return np.where(usual > 0, usual, 1 / len(usual))  # a state that no sequence starts in may come later
 
     def doubted(self, beliefs: Floats, trust: float) -> Floats:
-        """Beliefs along the last axis, drawn back toward the usual one. Their log-odds shrink by `trust`."""
-        weights = beliefs**trust * self.usual_belief ** (1 - trust)
-        return weights / (weights @ np.ones(len(self.states)))[..., None]
+        return doubted(beliefs, self.usual_belief, trust, np.ones((len(self.states), 1)))
 
     def replace(self, **changes: Any) -> "Node":
         """A copy with some of the constructor's arguments changed."""

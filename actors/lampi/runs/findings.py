@@ -32,17 +32,17 @@ class FindingReader:
         self._rows = {name: row for row, name in enumerate(model.nodes)}
         self._nodes = [node for node in model.nodes.values() if node.feature or by_column]
         for node in () if by_column else self._nodes:  # a table has been checked already
-            if not (node.bins is None or isinstance(node.bins, Bins)):
-                raise InputError(
-                    f"node {node.name!r} has no bin edges yet; give them, or run `lampi learn`, "
-                    "or `lampi label` if you have no labels"
-                )
+            if node.bins is not None:
+                node.known_bins()
 
     def read(self, values: Values, outside: Findings, failures: list[Event]) -> Findings:
         """Findings from `outside` the picture take the place of the plugins'."""
-        findings = {}
+        findings: dict[str, Finding | None] = {}
         for node in self._nodes:
-            if node.name not in outside and node.has_value(values):
+            value = values.get(node.reads)
+            if type(value) is float and isinstance(node.bins, Bins) and value == value:  # by far the commonest
+                findings[node.name] = node.bins.index(value)
+            elif node.name not in outside and node.has_value(values):
                 findings[node.name] = self._finding(node, node.value_in(values), failures)
         return {name: it for name, it in findings.items() if it is not None} | dict(outside)
 

@@ -19,6 +19,7 @@ VALUE_TYPES = (bool, int, float, str, Region, Likelihood, Uncertain, types.NoneT
 MISSING: Any = float("nan")
 """What a plugin gives for a value that it could not measure, so that its node gets no evidence."""
 _DEEPEST = 4
+_NEVER_MISSING = frozenset(VALUE_TYPES) - {float}
 
 
 @functools.cache
@@ -37,6 +38,8 @@ def field_names(kind: type) -> tuple[str, ...]:
 
 def as_value(item: object) -> Any:
     """The item as a plain value; MISSING for NaN, and for things such as arrays that only plugins read."""
+    if type(item) in _NEVER_MISSING:
+        return item
     if isinstance(item, np.generic):
         item = item.item()
     return item if isinstance(item, VALUE_TYPES) and item == item else MISSING
@@ -47,11 +50,12 @@ def flatten(name: str, output: object, values: dict[str, Any], depth: int = 0) -
     if (value := as_value(output)) is not MISSING:
         values[name] = value
     elif depth < _DEEPEST:
-        if isinstance(output, dict):
-            for key, item in output.items():
-                flatten(f"{name}.{key}", item, values, depth + 1)
-        for field in field_names(type(output)):  # type: ignore[arg-type]
-            flatten(f"{name}.{field}", getattr(output, field), values, depth + 1)
+        fields = [(field, getattr(output, field)) for field in field_names(type(output))]  # type: ignore[arg-type]
+        for field, item in output.items() if isinstance(output, dict) else fields:
+            if type(item) in _NEVER_MISSING or (type(item) is float and item == item):
+                values[f"{name}.{field}"] = item
+            elif type(item) is not np.ndarray:
+                flatten(f"{name}.{field}", item, values, depth + 1)
 
 
 def follow(output: object, steps: Sequence[str]) -> Any:

@@ -17,7 +17,7 @@ class Region:
     y1: float = attrs.field(converter=float)
 
     def __attrs_post_init__(self) -> None:
-        if not (0 <= self.width < math.inf and 0 <= self.height < math.inf):
+        if not (0 <= self.x1 - self.x0 < math.inf and 0 <= self.y1 - self.y0 < math.inf):
             raise InputError(f"a region needs finite corners with x0 <= x1 and y0 <= y1, got {self}")
 
     @classmethod

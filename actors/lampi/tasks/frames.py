@@ -25,6 +25,7 @@ class StartedFrame:
     number: int
     advance: Advance
     work: Floats
+    silent: tuple[float, ...]
 
 
 class FrameStream:
@@ -46,7 +47,7 @@ class FrameStream:
     def start(self, candidates: Sequence[Findings], elapsed: float | None) -> StartedFrame:
         """`elapsed` is the number of seconds since the frame before, or None to start afresh."""
         frame = self._start(self._next(candidates, elapsed))
-        self._silent = self._slice.silent_after(frame.advance)
+        self._silent = frame.silent
         self._exchange.count_unfinished(1)
         return frame
 
@@ -72,7 +73,8 @@ class FrameStream:
         )
 
     def _start(self, advance: Advance) -> StartedFrame:
-        frame = StartedFrame(next(self._exchange.numbers), advance, self._slice.work(advance))
+        work, silent = self._slice.work(advance), self._slice.silent_after(advance)
+        frame = StartedFrame(next(self._exchange.numbers), advance, work, silent)
         self._exchange.begin(frame.number, frame.work, self._exchange.roles)
         return frame
 
@@ -80,7 +82,7 @@ class FrameStream:
         advance = frame.advance.following(self._carried)
         reports = await self._exchange.end(frame.number, frame.work, advance.carried, self._exchange.roles)
         self.sent = self._exchange.sent(frame.number, frame.work, reports)
-        concluded = self._slice.conclude(advance, frame.work, end_to_end(self.sent, frame.work))
+        concluded = self._slice.conclude(advance, frame.work, end_to_end(self.sent, frame.work), frame.silent)
         return concluded or await self._finish(self._start(self._slice.set_aside(advance)))
 
 

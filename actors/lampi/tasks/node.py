@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 
 from lampi.inference import kernel
-from lampi.loops.nursery import ReceiveChannel, SendChannel, receive_all
+from lampi.loops.nursery import ReceiveChannel, SendChannel, waiting_in
 from lampi.model.table import Floats
 from lampi.tasks.messages import Clique, FrameReport, Lambda, Message, OwnEvidence, Pi
 from lampi.tasks.roles import Neighbour, Role, Turn
@@ -45,8 +45,12 @@ class NodeTask:
 
     async def run(self) -> None:
         while True:
-            for message in await receive_all(self.inbox):
-                self.respond(self.remember(message))
+            message = await self.inbox.receive()
+            self.respond(memory := self.remember(message))
+            # Taking all that has come saves waking once for each. Only a reply is known not to be there yet.
+            if memory.unheard > self.role.inward.unheard or len(self.memories) > 1:
+                for message in waiting_in(self.inbox):
+                    self.respond(self.remember(message))
 
     def remember(self, message: OwnEvidence | Message) -> Memory:
         """File the node's evidence, a child's λ, a parent's π or the belief carried from the frame before."""
