@@ -38,7 +38,10 @@ class Discounts:
         if not self.witnesses:
             return ()
         found = {
-            name for each in candidates for name, it in each.items() if isinstance(it, int) or set(it.tolist()) != {1}
+            name
+            for each in candidates
+            for name, it in each.items()
+            if isinstance(it, int) or set(it.tolist()) != {1}
         }
         pairs = zip(self.witnesses, waited or itertools.repeat(math.inf), strict=False)
         return tuple(seconds if found.isdisjoint(witness.nodes) else 0.0 for witness, seconds in pairs)
@@ -46,6 +49,6 @@ class Discounts:
     def apply(self, work: Floats, waited: Floats) -> None:
         """Discount the findings in `work`. `waited` has a row per witness, for all lanes or each."""
         if len(waited) and (shares := share(waited, self._renewals)).min() < 1:
-            likelihoods = np.concatenate(self._hearing.solve_block([work[self._findings]], work.shape[1]))
+            likelihoods = self._hearing.end_to_end([work[self._findings]], work.shape[1])
             discounts = discount(likelihoods[self._sorted], shares[self._witness_of])
             work[self._about] += np.add.reduceat(discounts, self._runs)

@@ -1,5 +1,6 @@
 """A fixed plan that is solved in logarithms, for many frames side by side."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -42,12 +43,16 @@ class LogPlan:
 
     def solve_block(self, given: Iterable[Floats], lanes: int, arithmetic: int = kernel.LOG) -> list[Floats]:
         """The wanted tables, laid out as the given ones are."""
+        wanted, first = self.end_to_end(given, lanes, arithmetic), self._ends[0]
+        return [wanted[start - first : end - first] for start, end in itertools.pairwise(self._ends)]
+
+    def end_to_end(self, given: Iterable[Floats], lanes: int, arithmetic: int = kernel.LOG) -> Floats:
         work, row = np.empty((self._plan.space, lanes)), 0
         for table in given:
             work[row : (row := row + len(table))] = table
         steps, free = len(self._plan.program.steps), self._free.repeat(lanes, axis=1)
         kernel.run(self._plan.packed, 0, steps, arithmetic, self._factors.logs, work, free)
-        return [work[start:end] for start, end in zip(self._ends, self._ends[1:], strict=False)]
+        return work[self._ends[0] : self._ends[-1]]
 
     def blocks(self, given: Inputs, count: int, arithmetic: int) -> Iterator[tuple[slice, list[Floats]]]:
         lanes = max(1, min(_MOST_LANES, _NUMBERS_AT_ONCE // self._plan.footprint))

@@ -272,9 +272,13 @@ class TimeSlice:
     def solve(self, advance: Advance) -> Propagation:
         """One frame by the compiled engine, with the very beliefs that the node tasks give."""
         work = self.swept(advance)
-        return self.conclude(advance, work, work[:0], self.silent_after(advance)) or self.solve(self.set_aside(advance))
+        return self.conclude(advance, work, work[:0], self.silent_after(advance)) or self.solve(
+            self.set_aside(advance)
+        )
 
-    def conclude(self, advance: Advance, work: Floats, messages: Floats, silent: tuple[float, ...]) -> Propagation | None:
+    def conclude(
+        self, advance: Advance, work: Floats, messages: Floats, silent: tuple[float, ...]
+    ) -> Propagation | None:
         """What a solved frame says of its best candidate; None if every candidate is impossible."""
         answers = self.believed(advance, work)
         chosen, scores = 0, tuple[float, ...]()

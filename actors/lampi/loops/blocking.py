@@ -13,7 +13,7 @@ from outcome import Outcome
 from lampi.loops.background import Background
 from lampi.loops.calls import Calls, ended
 from lampi.loops.nursery import open_nursery
-from lampi.loops.worker import way_into_loop
+from lampi.loops.worker import OWN_LOOP, way_into_loop
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class OwnLoop:
         self._closed = False
         started = threading.Event()
         self._thread = threading.Thread(
-            target=lambda: anyio.run(self._serve, started, backend=backend), name="lampi loop", daemon=True
+            target=lambda: anyio.run(self._serve, started, backend=backend), name=OWN_LOOP, daemon=True
         )
         self._thread.start()
         started.wait()

@@ -13,23 +13,45 @@ import trio
 
 T = TypeVar("T")
 
-_SECONDS_TO_STOP = 2.0
+OWN_LOOP = "lampi loop"
+"""The name of a thread that runs an event loop for a caller who is not async."""
+
+_SECONDS_TO_STOP, _BRIEFLY = 2.0, 0.01
 
 
 class Job(Generic[T]):
-    """A function for a worker to call. `done` is an event of the loop that made the job."""
+    """A function for a worker to call."""
 
     def __init__(self, function: Callable[[], T]) -> None:
-        self.done = anyio.Event()
-        self._function, self._in_loop = function, way_into_loop()
+        self._function = function
+        self.is_done = False
+        self._unfinished = threading.Lock()
+        self._unfinished.acquire()
+        self._wake: Callable[[], None] | None = None
 
     def run(self) -> None:
-        self._outcome = outcome.capture(self._function)
-        self._in_loop(self.done.set)
+        self._outcome, self.is_done = outcome.capture(self._function), True
+        self._unfinished.release()
+        if self._wake:
+            self._wake()
+
+    def block_briefly(self) -> None:
+        """Hold up the loop while a short job runs, if the loop is lampi's own and nobody else needs it.
+
+        That is quicker than being woken, and than taking turns with the job at the interpreter's lock.
+        """
+        if threading.current_thread().name == OWN_LOOP:
+            self._unfinished.acquire(timeout=_BRIEFLY)
+
+    async def wait(self) -> None:
+        done, in_loop = anyio.Event(), way_into_loop()
+        self._wake = lambda: in_loop(done.set)
+        if not self.is_done:
+            await done.wait()
 
     async def result(self) -> T:
-        if not self.done.is_set():
-            await self.done.wait()
+        if not self.is_done:
+            await self.wait()
         return self._outcome.unwrap()
 
 

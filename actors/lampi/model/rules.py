@@ -133,7 +133,10 @@ class Rule:
         return next((it.belief for it in self.when if it.belief and it.comparison in (">", ">=")), None)
 
     def holds(self, beliefs: Beliefs, values: Values) -> bool:
-        return all(condition.holds(beliefs, values) for condition in self.when)
+        for condition in self.when:  # noqa: SIM110 (`all` takes twice as long, for each rule in each frame)
+            if not condition.holds(beliefs, values):
+                return False
+        return True
 
 
 NO_RULE = Rule()

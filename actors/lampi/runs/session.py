@@ -165,17 +165,19 @@ class Session:
         elif time is None:
             time = image.time if isinstance(image, Frame) else monotonic() - self._started
         time = read_seconds(time)
-        if image is None:
-            if detections is None:
-                raise InputError("a step needs a picture, or detections")
-            frame = Frame.blank(*self._size or _SIZE_FOR_FRACTIONS)
-        else:  # a copy, since a camera driver may refill its buffer while a plugin still remembers it
-            frame = image if isinstance(image, Frame) else self._depth.frame(copy.copy(image))
-        size = self._size if image is None else frame.size
-        boxes = frame.detections if detections is None else detections_of(detections, size)
-        frame = attrs.evolve(
-            frame, index=self.summary.frames, time=time, cut=cut or frame.cut, detections=boxes
-        )
+        fields: dict[str, Any] = {"index": self.summary.frames, "time": time, "cut": bool(cut)}
+        if isinstance(image, Frame):
+            fields["cut"] |= image.cut
+            frame = attrs.evolve(image, **fields)
+        elif image is not None:  # a copy, since a camera driver may refill what a plugin still remembers
+            frame = self._depth.frame(copy.copy(image), **fields)
+        elif detections is None:
+            raise InputError("a step needs a picture, or detections")
+        else:
+            frame = Frame.blank(*self._size or _SIZE_FOR_FRACTIONS, **fields)
+        if detections is not None:
+            size = self._size if image is None else frame.size
+            frame = attrs.evolve(frame, detections=detections_of(detections, size))
         if time < self._latest_time and not (frame.cut or self._setup.stills):
             raise InputError(
                 f"time went back from {self._latest_time} to {time}; pass cut=True to start afresh"

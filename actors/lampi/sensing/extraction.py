@@ -94,13 +94,12 @@ def called(
     arguments = {name: outputs.get(name, MISSING) for name in signature.inputs}
     if output := without_calling(zip(arguments.values(), signature.inputs.values(), strict=True)):
         return output[0]
-    for parameter, value in (
-        (signature.frame, frame),
-        (signature.beliefs, beliefs),
-        (signature.objects, objects),
-    ):
-        if parameter:
-            arguments[parameter] = value
+    if signature.frame:
+        arguments[signature.frame] = frame
+    if signature.beliefs:
+        arguments[signature.beliefs] = beliefs
+    if signature.objects:
+        arguments[signature.objects] = objects
     return plugins.call(plugin.name, **arguments)
 
 

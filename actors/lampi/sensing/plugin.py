@@ -52,7 +52,7 @@ class Plugin(Generic[P, R]):
     def signature(self) -> Signature:
         return read_signature(self.function)
 
-    @property
+    @functools.cached_property
     def is_class(self) -> bool:
         return inspect.isclass(self.function)
 

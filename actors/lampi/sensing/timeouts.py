@@ -65,9 +65,10 @@ class TimedCalls:
             if self._patience is None:
                 return work()
             job = self._worker.submit(work)
-            while not (job.done.is_set() or self._give_up_if_overdue(attempt)):
+            job.block_briefly()
+            while not (job.is_done or self._give_up_if_overdue(attempt)):
                 with anyio.move_on_after(self._patience):
-                    await job.done.wait()
+                    await job.wait()
             if not attempt.given_up:
                 return await job.result()
 
