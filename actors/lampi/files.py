@@ -2,10 +2,10 @@
 
 import contextlib
 import errno
+import functools
 import itertools
 import os
 import re
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -80,8 +80,11 @@ def _objection(path: Path, kind: Kind, overwrite: bool, inputs: Inputs) -> str |
         return f"{folder} is not a folder that you may write to"
     if not exists or not path.stat().st_size:
         return None
+    is_among_inputs = any(path.resolve().is_relative_to(each.resolve()) for each in read)
+    if overwrite and not is_among_inputs:  # without reading it, which may be most of the time for saving
+        return None
     is_own = kind.matches(path)
-    if not is_own and any(path.resolve().is_relative_to(each.resolve()) for each in read):
+    if is_among_inputs and not is_own:
         return "it is in a folder that is an input of this run"
     if overwrite or (is_own and not kind.precious):
         return None
@@ -149,12 +152,10 @@ def _open_stream(path: StrPath) -> BinaryIO:
 
 @contextlib.contextmanager
 def _scratch_for(target: Path) -> Iterator[BinaryIO]:
-    """The scratch file is locked while it is in use. One that is not locked was left by a killed process."""
+    """The scratch file is locked while it is in use."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    for other in target.parent.glob(_SCRATCH.format("*")):
-        with contextlib.suppress(OSError), _locked(other):
-            other.unlink()
-    scratch = target.with_name(_SCRATCH.format(secrets.token_hex(8)))
+    _clear_scratch(target.parent)
+    scratch = target.with_name(_SCRATCH.format(os.urandom(8).hex()))
     with contextlib.ExitStack() as stack:
         stack.callback(scratch.unlink, missing_ok=True)
         while not scratch.exists():  # another process may clear it away just before it is locked
@@ -166,6 +167,14 @@ def _scratch_for(target: Path) -> Iterator[BinaryIO]:
                 shutil.copymode(target, scratch)
             yield file
         scratch.replace(target)
+
+
+@functools.lru_cache(4)  # listing the folder for each of its thousands of pictures would take minutes
+def _clear_scratch(folder: Path) -> None:
+    """A scratch file that is not locked was left by a killed process."""
+    for other in folder.glob(_SCRATCH.format("*")):
+        with contextlib.suppress(OSError), _locked(other):
+            other.unlink()
 
 
 @contextlib.contextmanager

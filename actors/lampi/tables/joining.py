@@ -4,45 +4,20 @@ import collections
 import functools
 import math
 import os
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath, PureWindowsPath
-
-import attrs
 
 from lampi.errors import InputError
 from lampi.tables.cells import cell_text
+from lampi.tables.file_names import Footage, names_of
 from lampi.tables.places import Place, Places
 from lampi.tables.times import FIRST_DATE, in_seconds, rounding
+
+__all__ = ["Footage", "Interval", "Join", "column_notes", "unmatched_notes", "unused_notes"]
 
 Interval = tuple[float, float]
 """It holds its start, but not its end."""
 Reach = Callable[[Sequence[float]], Iterable[Interval]]
 """Gives the interval that each of some rising times stands for."""
-
-
-@attrs.frozen
-class Footage:
-    """What is known of a source before its frames are read."""
-
-    path: Path | None = None
-    rate: float | None = None
-    count: int | None = None
-    last_time: float | None = None
-    names: Collection[str] = ()
-    """Those of its pictures, if it is a folder that is not at hand."""
-
-    @functools.cached_property
-    def pictures(self) -> set[str]:
-        """The names of the files in a folder, with and without their extensions."""
-        files = self.path.iterdir() if self.path and self.path.is_dir() else ()
-        return {name for file in (*self.names, *(file.name for file in files)) for name in _names(file)}
-
-    @functools.cached_property
-    def spellings(self) -> list[tuple[str, ...]]:
-        """The parts of its whole path, as it was given and with links followed."""
-        paths = [os.path.abspath(self.path), os.path.realpath(self.path)] if self.path else []  # noqa: PTH100
-        return list(map(_parts, paths))
 
 
 class Join:
@@ -53,22 +28,23 @@ class Join:
         self.by_picture: dict[str, list[int]] = collections.defaultdict(list)
         self.rows: dict[int, Place] = {}
         """The other rows, which are about the source itself."""
-        files = _Files(footage, {place.file for place in places.each} - {""})
-        unnamed_are_ours = not any(place.file and place.is_partial for place in places.each)
-        videos = {place.video for place in places.each} - {""}
-        our_videos = set(filter(_Files(footage, videos).is_source, videos))
-        neighbours = {it for it in videos if footage.path and os.path.isdir(footage.path.parent / it)}  # noqa: PTH112
-        for at, place in enumerate(places.each):
-            if place.video and place.video not in our_videos and (our_videos or place.video in neighbours):
+        sources, our_videos = places.by_file.meaning(footage), places.by_video.meaning(footage)
+        pictures = places.by_file.inside(footage, sources)
+        is_neighbour = functools.cache(lambda it: footage.path and os.path.isdir(footage.path.parent / it))  # noqa: PTH112
+        for at in sorted(
+            at for file in ("", *sources, *pictures) for at in places.by_file.rows.get(file, ())
+        ):
+            place = places.each[at]
+            if place.video and place.video not in our_videos and (our_videos or is_neighbour(place.video)):
                 continue
-            if place.is_partial and not (place.file or unnamed_are_ours):
+            if place.is_partial and not place.file and places.has_parts_of_files:
                 raise InputError(f"{places.describe(at)} names no file, unlike other rows; fill it in")
-            if files.is_source(place.file) if place.file else place.is_partial:
+            if place.file in sources if place.file else place.is_partial:
                 if place.fault:
                     raise InputError(f"row {at + 1}: {place.fault}")
                 self.rows[at] = place
                 places.used.update(place.columns)
-            elif picture := files.picture(place.file):
+            elif picture := pictures.get(place.file):
                 self.by_picture[picture].append(at)
         self.whole = [at for at, place in self.rows.items() if not place.is_partial]
         numbered = {
@@ -87,7 +63,11 @@ class Join:
                 f"{self._places.describe(self._dated)} has a date, but it is not known when the recording "
                 "began; say so in the name of the column, as in 'time (from 2024-05-31 14:30:00)'"
             )
-        named = [at for name in _names(source) for at in self.by_picture.get(name, ())]
+        named = (
+            [at for name in names_of(source) for at in self.by_picture.get(name, ())]
+            if self.by_picture
+            else []
+        )
         timed = self._times.at(time + rounding(self._footage.rate))
         return sorted([*named, *self.whole, *self._numbers.at(index), *timed])
 
@@ -154,66 +134,6 @@ def column_notes(places: Places, unused: Collection[str], wanted: Collection[str
 
 def unused_notes(columns: Collection[str], table: str) -> list[str]:
     return [f"these columns of {table} were not used: {', '.join(map(repr, columns))}"] if columns else []
-
-
-class _Files:
-    """Which of a table's file names mean one source, or one of its pictures."""
-
-    def __init__(self, footage: Footage, files: Collection[str]) -> None:
-        self._footage = footage
-        parts = {file: _parts(file) for file in files}
-        named = {file: each for file, each in parts.items() if each and self._has_own_name(each)}
-        self._sources = self._agreeing({file: each[:-1] for file, each in named.items()}, of_parent=True)
-        others = {file: each[:-1] for file, each in parts.items() if each and file not in self._sources}
-        if footage.path is None:
-            inside = set(others)  # frames from Python have names, but no folder
-        else:
-            inside = self._agreeing(others, of_parent=False) if footage.pictures else set()
-        self._pictures = {file: parts[file][-1] for file in inside}
-
-    def is_source(self, file: str) -> bool:
-        return file in self._sources
-
-    def picture(self, file: str) -> str | None:
-        return self._pictures.get(file)
-
-    def _has_own_name(self, parts: tuple[str, ...]) -> bool:
-        own = any(parts[-1] in _names(spelling[-1]) for spelling in self._footage.spellings)
-        return own and parts[-1] not in self._footage.pictures
-
-    def _agreeing(self, folders: Mapping[str, tuple[str, ...]], of_parent: bool) -> set[str]:
-        """Pick the files whose folders, as far as they are written, are those of the source.
-
-        A whole path that does not exist is from before the files were moved. It is taken if it ends more
-        like the source's folder than any other one does.
-        """
-        ours = [spelling[:-1] if of_parent else spelling for spelling in self._footage.spellings]
-        shared = {folder: max(_shared_end(folder, own) for own in ours) for folder in {*folders.values()}}
-        likeness = sorted([0, *shared.values()], reverse=True)
-        return {
-            file
-            for file, folder in folders.items()
-            if shared[folder] == len(folder) or (shared[folder] > likeness[1] and _has_moved(file))
-        }
-
-
-def _has_moved(file: str) -> bool:
-    return bool(PureWindowsPath(file).root) and not os.path.isdir(os.path.dirname(file))  # noqa: PTH112, PTH120
-
-
-def _shared_end(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = list(zip(reversed(one), reversed(other), strict=False))
-    return next((at for at, (mine, theirs) in enumerate(pairs) if mine != theirs), len(pairs))
-
-
-def _parts(path: str) -> tuple[str, ...]:
-    """Split a path of any system, in a form that ignores letter case and how accents are stored."""
-    parts = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").split("/")
-    return tuple(part for part in parts if part not in ("", ".", ".."))
-
-
-def _names(file: str) -> set[str]:
-    return {each for name in _parts(file)[-1:] for each in (name, PurePosixPath(name).stem)}
 
 
 def _is_date(*times: float) -> bool:

@@ -9,6 +9,7 @@ import attrs
 
 from lampi.errors import InputError
 from lampi.tables.cells import NO_VALUE, cell_text, number
+from lampi.tables.file_names import FileNames
 from lampi.tables.headers import words_and_unit
 from lampi.tables.times import PER_SECOND, Time, Timecode, read_seconds, read_time
 
@@ -147,6 +148,9 @@ class Places:
         self.used: set[str] = set()
         """Those of `names` that decided the place of some row. Joining the rows to a source adds to them."""
         self.each = list(map(self._read, rows))
+        self.by_file = FileNames(place.file for place in self.each)
+        self.by_video = FileNames(place.video for place in self.each)
+        self.has_parts_of_files = any(place.file and place.is_partial for place in self.each)
 
     def describe(self, at: int) -> str:
         cells = ((name, cell_text(self.rows[at].get(name))) for name in self.names)
@@ -191,11 +195,11 @@ class Places:
             if len(cells) > 1:
                 cells.pop("at", None)
             if cells:
-                place = Place(file, video=video, columns=tuple(each.name for each, _ in cells.values()))
+                columns = tuple(each.name for each, _ in cells.values())
                 try:
-                    return read(place, cells)
+                    return Place(file, video=video, columns=columns, **read(cells))
                 except InputError as error:
-                    return attrs.evolve(place, fault=str(error))
+                    return Place(file, video=video, columns=columns, fault=str(error))
         return Place(file, video=video)
 
 
@@ -226,7 +230,7 @@ def _is_usual(heading: Heading) -> bool:
     return bool(re.fullmatch("frame|time|(start|end)(_frame|_time)?", heading.name, re.IGNORECASE))
 
 
-def _by_frames(whole: Place, cells: _Cells) -> Place:
+def _by_frames(cells: _Cells) -> dict[str, Any]:
     texts = {role: (column, cell_text(cell)) for role, (column, cell) in cells.items()}
     if "at" in texts:
         column, text = texts.pop("at")
@@ -237,12 +241,12 @@ def _by_frames(whole: Place, cells: _Cells) -> Place:
     end = start + read["duration"] - 1 if "duration" in read else read.get("end", math.inf)
     if end < start:
         raise InputError(f"it ends at frame {end:.0f}, before it starts at {start:.0f}")
-    return attrs.evolve(whole, frames=(start, end))
+    return {"frames": (start, end)}
 
 
-def _by_time(whole: Place, cells: _Cells) -> Place:
+def _by_time(cells: _Cells) -> dict[str, Any]:
     read = {role: column.time(cell) for role, (column, cell) in cells.items()}
     if "at" in read:
-        return attrs.evolve(whole, moment=read["at"])
+        return {"moment": read["at"]}
     end = read.get("duration", read.get("end", math.inf))
-    return attrs.evolve(whole, span=(read.get("start", -math.inf), end), lasts="duration" in read)
+    return {"span": (read.get("start", -math.inf), end), "lasts": "duration" in read}

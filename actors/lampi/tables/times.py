@@ -33,6 +33,7 @@ EPOCH_UNITS = (1e3, 1e6, 1e9)
 EPOCH_YEARS = (1e9, 4e9)
 """A number with no unit is in one of the `EPOCH_UNITS` if that makes it a date from 2001 to 2096."""
 
+_PLAIN = re.compile(r"\d+(\.\d*)?")
 _TIMECODE = re.compile(r"(\d\d?)[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d{1,3})")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d*)?)s?")
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d.*")
@@ -81,6 +82,8 @@ def read_time(cell: Any, unit: str | None = None) -> Time:
 
 
 def _read_text(text: str, unit: str | None) -> Time:
+    if _PLAIN.fullmatch(text):
+        return _scaled(float(text), unit)
     lower = text.casefold()
     if lower in NO_VALUE:
         return math.nan
