@@ -11,8 +11,8 @@ from lampi import Node
 from lampi.model.model import Model
 from lampi.tables import delimited, tabular
 from lampi.tables.cases import Cases
-from lampi.tables.cells import number, read_argument
-from lampi.tables.reading import read_cases, read_in_parts, read_rows
+from lampi.tables.cells import number, read_argument, read_cell
+from lampi.tables.reading import header_of, read_cases, read_in_parts, read_rows
 
 MODEL = Model(
     [
@@ -295,3 +295,21 @@ def test_a_decimal_comma_in_an_argument_is_never_a_likelihood():
     assert read_argument(Node("Volts", bins=[0, 1, 2, 3]), "0,5") == 0.5
     with pytest.raises(lampi.InputError, match="may be a number or a likelihood"):
         read_argument(Node("Volts", bins=[0, 1, 2]), "0,5")
+
+
+@pytest.mark.parametrize("odd", ["", " NA", "n/a", " 1e-3 ", "inf", "0,5", "12%", "absent", "2", "1_0"])
+def test_a_long_column_of_numbers_is_read_as_its_cells_are_one_by_one(saved, odd):
+    nodes = [Node("Size", bins=[0, 0.5, 1], nothing="absent"), Node("Step", [2, 3], bins=[0, 0.5, 1])]
+    cells = [*map(repr, np.random.default_rng(0).random(6000).tolist()), odd]
+    path = saved("Size;Step;note\n" + "".join(f"{cell};{cell.replace('absent', '')};x\n" for cell in cells))
+    cases = read_cases(path, Model(nodes))
+    for node, column in zip(nodes, [cells, [cell.replace("absent", "") for cell in cells]], strict=True):
+        expected = Cases.of_column(node, [read_cell(node, cell) for cell in column]).binned({node.name: node})
+        np.testing.assert_array_equal(cases.numbers[node.name], expected.numbers[node.name])
+        np.testing.assert_array_equal(cases.codes[node.name], expected.codes[node.name])
+
+
+def test_the_header_of_a_file_is_found_without_its_rows(saved, tmp_path):
+    assert header_of(saved("Title\ngrade,note\n1,a,one too many\n"), MODEL) == ["Grade", "note"]
+    pandas.DataFrame({"grade": [1] * 60, "note": "=1+1"}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert header_of(tmp_path / "a.xlsx", MODEL) == ["Grade", "note"]

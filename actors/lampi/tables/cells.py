@@ -96,6 +96,15 @@ def number(text: str) -> float:
         raise InputError(f"expected a number, got {text!r:.60}") from None
 
 
+def is_numeral(text: str) -> bool:
+    """Whether it could be read as a number, or as a missing one."""
+    try:
+        number(text)
+    except InputError:
+        return False
+    return True
+
+
 def matching(text: str, names: Collection[str]) -> str | None:
     """Find the name that is this text, or else the only one that differs just in letter case or spaces."""
     return text if text in names else _by_folded(tuple(names)).get(folded(text))

@@ -27,6 +27,7 @@ _ARROW_BLOCK_BYTES = 2**19  # each of Arrow's threads takes this much at a time
 _BYTES_WORTH_ARROW = 2**14
 _BYTES_WORTH_IMPORTING = 2**19  # a shorter block is parsed in less time than it takes to import Arrow
 _LAST_REMARK = re.compile(r"\D\S*\s+\S|.*:$|\W+$")
+_FINE = re.compile(rb"\.\d{5}")  # such numbers seldom repeat, so making categories of them is wasted
 TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -59,11 +60,14 @@ class _Header:
 
 
 def read_delimited(
-    file: BinaryIO, expected: Collection[str], is_known: Callable[[str], bool]
+    file: BinaryIO, expected: Collection[str], is_known: Callable[[str], bool], only_header: bool
 ) -> Iterator[dict[str, Any]]:
     """Yield the columns of each block by name. The cells are not stripped."""
     first = _read_lines(file, _BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
     header = header_in(first, expected, is_known)
+    if only_header:
+        yield by_name(header.names, [[] for _ in header.names], expected)
+        return
     later = iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")
     line = header.line
     for block in itertools.chain([first.split(b"\n", header.line)[-1]], later):
@@ -122,7 +126,7 @@ def _find_header(lines: list[str], expected: Collection[str], is_known: Callable
 
 
 def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
-    """Return the columns as Arrow categories, or None unless each line is one whole row."""
+    """Return the columns as Arrow text or categories, or None unless each line is one whole row."""
     import pyarrow
     import pyarrow.csv
     from pyarrow import compute
@@ -133,23 +137,25 @@ def _parse_whole_rows(block: bytes, header: _Header) -> list[Any] | None:
     if b'"' in block and not compute.match_substring_regex(pyarrow.scalar(block), well_quoted).as_py():
         return None
     places = list(map(str, range(len(header.names))))
-    category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+    types = dict.fromkeys(places, pyarrow.dictionary(pyarrow.int32(), pyarrow.string()))
+    first = block[: block.find(b"\n")].split(header.separator.encode())
+    types |= {at: pyarrow.string() for at, cell in zip(places, first, strict=False) if _FINE.search(cell)}
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.py_buffer(block),
             pyarrow.csv.ReadOptions(column_names=places, block_size=_ARROW_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, category)),
+            pyarrow.csv.ConvertOptions(column_types=types),
         )
     except pyarrow.ArrowInvalid:
         return None
     columns = [column.combine_chunks() for column in table.columns]
     if header.may_be_remark([column[-1].as_py().lstrip(" ") for column in columns]):
         return None
-    texts = pyarrow.chunked_array([column.dictionary for column in columns])
-    if compute.max(compute.utf8_length(texts)).as_py() > csv.field_size_limit():
+    texts = [getattr(column, "dictionary", column) for column in columns]
+    if compute.max(compute.utf8_length(pyarrow.chunked_array(texts))).as_py() > csv.field_size_limit():
         return None
-    blanks = [compute.match_substring_regex(column.dictionary, r"^\s*$") for column in columns]
+    blanks = (compute.match_substring_regex(each, r"^\s*$") for each in texts)
     if all(blank.true_count for blank in blanks):  # so there may be lines that are not rows
         no_row = rb"(?m)^\n" if header.keeps_empty_rows else rb'(?m)^[ \t",;|]*\n'
         return None if re.search(no_row, block) else columns

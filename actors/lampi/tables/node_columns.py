@@ -14,6 +14,7 @@ from lampi.tables.columns import plain
 from lampi.tables.distinct import distinct
 from lampi.tables.grouping import grouping_names
 from lampi.tables.headers import refuse_misspelt, renamings, resembling
+from lampi.tables.numerals import parsed_numbers
 from lampi.tables.places import names_a_place
 
 
@@ -65,7 +66,7 @@ def refuse_only_strays(columns: Collection[str], nodes: Collection[str]) -> None
 
 def as_numbers(column: Any, name: str) -> Floats:
     """Read any column as numbers, with NaN where one is missing."""
-    if isinstance(column := plain(column), np.ndarray) and column.dtype.kind in "iuf":
+    if isinstance(column := parsed_numbers(plain(column)), np.ndarray) and column.dtype.kind in "iuf":
         return column.astype(float)
     values, positions = distinct(column)
     try:

@@ -15,11 +15,12 @@ from lampi.model.node import Node
 from lampi.model.sharing import nodes_and_copies
 from lampi.model.table import Floats
 from lampi.tables.cases import MISSING, Cases, Ints
-from lampi.tables.cells import cell_text, read_cell
+from lampi.tables.cells import cell_text, is_numeral, read_cell
 from lampi.tables.columns import cells, is_table, named_cells, named_columns, plain
 from lampi.tables.distinct import distinct
 from lampi.tables.headers import by_name, renamings
 from lampi.tables.node_columns import as_numbers, expected_columns, node_columns, refuse_only_strays
+from lampi.tables.numerals import parsed_numbers
 from lampi.tables.places import names_a_place
 from lampi.tables.tabular import read_chunks
 
@@ -110,7 +111,9 @@ def header_of(given: Any, model: Model) -> list[str]:
         return []
     if isinstance(given, Cases):
         return list(given)
-    return list(next(iter(chunks_of(given, expected_columns(model))), {}))
+    expected = expected_columns(model)
+    chunks = read_chunks(given, expected, only_header=True) if is_file else chunks_of(given, expected)
+    return list(next(iter(chunks), {}))
 
 
 def other_columns(given: Any, model: Model, used: Collection[str] = ()) -> list[str]:
@@ -211,6 +214,8 @@ def _read_columns(columns: Mapping[str, Any], model: Model, before: int) -> Case
 
 
 def _read_column(node: Node, column: Any, before: int) -> Cases:
+    if (node.bins is not None or node.scores) and not any(map(is_numeral, node.states)):
+        column = parsed_numbers(column)
     if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
         count, name = len(column), node.name
         blank = Cases(count, {name: node.states}, {name: np.full(count, MISSING, np.int16)})

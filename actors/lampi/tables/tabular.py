@@ -21,12 +21,16 @@ _PARQUET_ROWS = 2**17
 
 
 def read_chunks(
-    path: StrPath, expected: Collection[str] = (), also_known: Callable[[str], bool] = lambda name: False
+    path: StrPath,
+    expected: Collection[str] = (),
+    also_known: Callable[[str], bool] = lambda name: False,
+    only_header: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Read the file in one or more pieces of bounded size. Each has its columns as lists or Arrow arrays.
 
     The header is the row with the most names that are `expected` or `also_known`. A column that differs
-    from an expected one only in letter case is given the expected spelling.
+    from an expected one only in letter case is given the expected spelling. With `only_header`, the
+    first piece names the columns, but may lack their cells.
     """
     name, is_expected = os.fspath(path), resembling(expected)
 
@@ -40,8 +44,8 @@ def read_chunks(
         else:
             opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
             with opener(path, "rb") as file:
-                text = as_csv(file, is_known) if _is_workbook(path) else file
-                yield from read_delimited(text, expected, is_known)
+                text = as_csv(file, is_known, only_header) if _is_workbook(path) else file
+                yield from read_delimited(text, expected, is_known, only_header)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
     except UnicodeDecodeError:

@@ -7,12 +7,11 @@ import numpy as np
 
 from lampi.errors import InputError
 from lampi.model.table import Floats
-from lampi.tables.distinct import distinct
+from lampi.tables.distinct import distinct, is_worth_arrow
+from lampi.tables.numerals import parsed_numbers
 from lampi.tables.places import Heading, heading_of_times
 from lampi.tables.reading import pieces_of_column
 from lampi.tables.times import EPOCH_UNITS, EPOCH_YEARS, FIRST_DATE, PER_SECOND, in_seconds
-
-_ROWS_WORTH_ARROW = 5000
 
 
 def read_times(given: Any, name: str = "time") -> Floats:
@@ -29,7 +28,8 @@ def read_times(given: Any, name: str = "time") -> Floats:
 
 def _seconds(column: Any, heading: Heading) -> Floats:
     """Read a `plain` column. Numbers and dates give what `read_time` would, but are read all at once."""
-    if len(column) >= _ROWS_WORTH_ARROW and getattr(getattr(column, "dtype", None), "kind", "O") in "OU":
+    column = parsed_numbers(column)
+    if is_worth_arrow(column) and getattr(getattr(column, "dtype", None), "kind", "O") in "OU":
         column = _parsed_by_arrow(column)
     kind = column.dtype.kind if isinstance(column, np.ndarray) and heading.origin is None else "O"
     if kind in "mM":
@@ -50,7 +50,7 @@ def _seconds(column: Any, heading: Heading) -> Floats:
 
 
 def _parsed_by_arrow(column: Any) -> Any:
-    """Turn a column of plain numbers or of ISO dates into an array. Any other is left as it is."""
+    """Turn a column of ISO dates, or a list of numbers or dates, into an array. Leave any other as it is."""
     import pyarrow
     from pyarrow import compute
 

@@ -14,7 +14,7 @@ from lampi.errors import InputError
 from lampi.tables.delimited import MOST_LINES_ABOVE_HEADER
 
 
-def as_csv(file: BinaryIO, is_known: Callable[[str], bool]) -> BinaryIO:
+def as_csv(file: BinaryIO, is_known: Callable[[str], bool], only_top: bool) -> BinaryIO:
     """Take the only visible sheet that holds anything, or else the only one with a known column."""
     import openpyxl
 
@@ -25,8 +25,10 @@ def as_csv(file: BinaryIO, is_known: Callable[[str], bool]) -> BinaryIO:
             contextlib.closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
         ):
             sheet = _sheet(book, is_known)
-            cells = [list(row) for row in sheet.iter_rows()]
-            _refuse_uncomputed(file, sheet.title, cells)
+            rows = itertools.islice(sheet.iter_rows(), MOST_LINES_ABOVE_HEADER + 1 if only_top else None)
+            cells = list(map(list, rows))
+            if not only_top:
+                _refuse_uncomputed(file, sheet.title, cells)
             table = [list(map(_shown, row)) for row in cells]
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"it is damaged, or not an .xlsx workbook: {error}") from None
