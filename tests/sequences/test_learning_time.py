@@ -5,6 +5,7 @@ import pytest
 
 import lampi
 from lampi import Link, Network, Node
+from lampi.learning import through_time
 
 
 def filtered(network, table):
@@ -78,3 +79,23 @@ def test_real_sequences_gain_from_their_link(shared, name, most):
     rivals = lampi.evaluate(lampi.load(shared / f"sequences/{name}.toml"), table, folds=2).rivals
     assert rivals["frame alone"].differences["log_loss"].high < 0
     assert rivals["network"].figures["log_loss"] < most + 0.03
+
+
+def test_the_quick_counts_of_a_plain_chain_are_those_of_the_joint_beliefs(monkeypatch):
+    table, random = markov_chain(400), np.random.default_rng(1)
+    table = table.assign(
+        time=random.choice([0, 0.1, 0.13, 2], 400).cumsum(),
+        sequence=table.index // 150,
+        Door=table.Door.where(table.index % 9 == 0),
+        Seen=table.Seen.where(table.index % 4 > 0),
+        Heard=random.choice(["yes", "no"], 400),
+    )
+    door = Node("Door", ["open", "shut"], link=Link(persistence=1))
+    below = {"Seen": "Door", "Draught": "Door", "Heard": "Draught"}
+    network = Network([door, *(Node(name, ["yes", "no"], parent) for name, parent in below.items())])
+    quick = network.fit(table, iterations=4)
+    monkeypatch.setattr(through_time, "add_chain_counts", lambda *_: set())
+    general = network.fit(table, iterations=4)
+    for name, node in general.nodes.items():
+        np.testing.assert_allclose(quick.nodes[name].table, node.table, rtol=1e-6)
+    np.testing.assert_allclose(quick.nodes["Door"].link.rates, general.nodes["Door"].link.rates, rtol=1e-5)

@@ -88,7 +88,7 @@ def _most_likely(steps: Floats, lengths: Floats) -> Floats:
         rates = (other * (rates * paths + unseen) / (paths.diagonal() + 1)[:, None]).clip(
             max=_MOST_CHANGES_PER_STEP
         )
-        if np.allclose(rates, before, rtol=_SETTLED, atol=0):
+        if (np.abs(rates - before) <= _SETTLED * before).all():
             break
     return rates
 
