@@ -50,6 +50,6 @@ def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> U
     problem = f"no {kind} {name!r}" + (f" in {where}" if where else "")
     if near:
         return UnknownName(f"{problem}; did you mean {' or '.join(repr(names[n]) for n in near)}?")
-    listed = ", ".join(map(repr, list(names.values())[:_MOST_LISTED])) or "none"
+    some = ", ".join(map(repr, list(names.values())[:_MOST_LISTED])) or "none"
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return UnknownName(f"{problem}; there are: {listed}{more}")
+    return UnknownName(f"{problem}; there are: {some}{more}")

@@ -8,14 +8,12 @@ from collections.abc import Callable, Collection, Container, Hashable, Iterable,
 
 import numpy as np
 
-from lampi.errors import InputError, InvalidNetwork, TooLarge, unknown
+from lampi.errors import InputError, InvalidNetwork, TooLarge, listed, unknown
 from lampi.model.model import MOST_PARENTS, MOST_TABLE_ENTRIES, Model
 from lampi.model.node import Node
 from lampi.model.table import Floats, Table
 
 Shape = tuple[int, ...]
-
-_MOST_NAMED = 5
 
 
 class Draft:
@@ -145,9 +143,8 @@ def names_of(model: Model) -> Collection[str]:
 def refuse_names(model: Model, forbidden: str, what: str) -> None:
     """Raise if the name of any node or state matches the pattern."""
     if unfit := list(filter(re.compile(forbidden).search, names_of(model))):
-        more = f" and {len(unfit) - _MOST_NAMED} more" if len(unfit) > _MOST_NAMED else ""
         raise InputError(
-            f"this format cannot hold names with {what}: {', '.join(map(repr, unfit[:_MOST_NAMED]))}{more}; "
+            f"this format cannot hold names with {what}: {listed(list(map(repr, unfit)))}; "
             "rename them, or save as .toml"
         )
 

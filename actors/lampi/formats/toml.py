@@ -198,11 +198,10 @@ def _stated(settings: Tracking | Detector) -> list[str]:
 
 def _node_lines(node: Node, model: Model) -> Iterator[str]:
     section = f"nodes.{_key(node.name)}"
-    named_by_bins = node.bins and Node(node.name, bins=node.bins, nothing=node.nothing).states == node.states
     yield from ("", f"[{section}]")
     yield from _keys(
         description=node.description,
-        states=None if named_by_bins or node.scores else node.states,
+        states=None if node.is_named_by_bins or node.scores else node.states,
         parents=node.parents,
         shared=node.shared,
         feature=node.feature,

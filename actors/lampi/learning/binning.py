@@ -1,5 +1,6 @@
 """Bin edges learned from measurements."""
 
+import functools
 import itertools
 import math
 from collections.abc import Collection, Mapping
@@ -36,8 +37,7 @@ def with_learned_bins(
 
 def with_bins(node: Node, bins: Bins | int) -> Node:
     """Give a node other bins. Its states keep their names only if the user chose them."""
-    named_by_bins = node.states == Node(node.name, bins=node.bins, nothing=node.nothing).states
-    return node.replace(bins=bins, states=() if named_by_bins else node.states)
+    return node.replace(bins=bins, states=() if node.is_named_by_bins else node.states)
 
 
 def rounded(values: Floats) -> Floats:
@@ -75,14 +75,14 @@ def learned_edges(
     """
     distinct, position = np.unique(rounded(values), return_inverse=True)
     step = math.ceil(len(distinct) / _MOST_TRIAL_EDGES)
-    tallies = np.zeros((math.ceil(len(distinct) / step) + 1, groups[-1].stop))
-    np.add.at(tallies, (position // step + 1, classes), times)
-    before = tallies.cumsum(axis=0)
-    cuts = [0, len(before) - 1]
-    while len(cuts) <= count and len(cuts) < len(before):
+    tallies = np.zeros((groups[-1].stop, math.ceil(len(distinct) / step) + 1))
+    np.add.at(tallies.reshape(-1), classes * tallies.shape[1] + position // step + 1, times)
+    before, least = tallies.cumsum(axis=1), _THINNEST * times.sum() / count
+    best_cut = functools.cache(functools.partial(_best_cut, before, groups, least))
+    cuts = [0, before.shape[1] - 1]
+    while len(cuts) <= count and len(cuts) < before.shape[1]:
         spans = [(low, high) for low, high in itertools.pairwise(cuts) if high - low > 1]
-        least = _THINNEST * times.sum() / count
-        cuts = sorted([*cuts, max(_best_cut(before, *span, groups, least) for span in spans)[-1]])
+        cuts = sorted([*cuts, max(best_cut(*span) for span in spans)[-1]])
     inner = [_between(distinct[cut * step - 1], distinct[cut * step]) for cut in cuts[1:-1]]
     low, high = float(distinct[0]), float(distinct[-1])
     margin = max((high - low) / 100, abs(high) * 1e-9) if high > low else max(abs(low), 1.0)
@@ -94,13 +94,16 @@ def learned_edges(
 
 
 def _best_cut(
-    before: Floats, low: int, high: int, groups: list[slice], least: float
+    before: Floats, groups: list[slice], least: float, low: int, high: int
 ) -> tuple[bool, float, int]:
-    """Return whether the cut separates the classes, its gain or else its cases, and its place."""
-    whole = before[high] - before[low]
-    left = before[low + 1 : high] - before[low]
-    sizes, cases = left.sum(axis=1), whole.sum()
-    gain = sum(_fit(left[:, g]) + _fit((whole - left)[:, g]) - _fit(whole[g]) for g in groups)
+    """Return whether the cut separates the classes, its gain or else its cases, and its place.
+
+    `before` has a row for each class, with its cases before each place.
+    """
+    whole = before[:, high, None] - before[:, low, None]
+    left = before[:, low + 1 : high] - before[:, low, None]
+    sizes, cases = left.sum(axis=0), whole.sum()
+    gain = sum(_fit(left[g]) + _fit(whole[g] - left[g]) - _fit(whole[g]) for g in groups)
     gain = np.where(np.minimum(sizes, cases - sizes) >= least, gain, 0)
     freedom = sum(np.count_nonzero(whole[group]) - 1 for group in groups)
     if gain.max() > (1 + max(freedom, 0) / 2) * math.log(max(cases, 2)):  # the cost of describing the cut
@@ -109,9 +112,9 @@ def _best_cut(
 
 
 def _fit(counts: Floats) -> Floats:
-    """The log likelihood of counts under their own proportions."""
-    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
-    return np.asarray((counts * np.log(np.where(counts > 0, shares, 1))).sum(axis=-1))
+    """The log likelihood of each column of counts under its own proportions."""
+    shares = counts / np.maximum(counts.sum(axis=0), 1e-300)
+    return np.asarray((counts * np.log(np.where(counts > 0, shares, 1))).sum(axis=0))
 
 
 def _between(low: float, high: float) -> float:

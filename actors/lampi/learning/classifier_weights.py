@@ -62,18 +62,22 @@ def _regression(inputs: Floats, truth: Ints, states: int, penalty: float) -> Flo
     from scipy.optimize import minimize
 
     inputs = np.vstack([inputs, np.tile(np.eye(inputs.shape[1])[-1], (states, 1))])
-    wanted = np.eye(states)[np.append(truth, range(states))]
+    wanted = np.eye(states)[:, np.append(truth, range(states))] @ inputs / len(inputs)  # sums by true state
+    across = np.ascontiguousarray(inputs.T)
     # With a score per state, each is expected to speak for its own: only departures from that are penalised.
     own = np.eye(states, inputs.shape[1]) * (inputs.shape[1] == states + 1) / math.sqrt(states)
     is_slope = np.arange(inputs.shape[1]) < inputs.shape[1] - 1
 
     def cost(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(states, -1)
-        logs = _log_beliefs(inputs, weights)
+        beliefs = weights @ across
+        peaks = beliefs.max(axis=0)
+        totals = np.exp(np.subtract(beliefs, peaks, out=beliefs), out=beliefs).sum(axis=0)
+        loss = (peaks + np.log(totals)).mean() - np.vdot(wanted, weights)
         pulled = penalty * (weights - own * np.vdot(own, weights)) + weights / len(inputs)
         pulled *= is_slope
-        slope = (np.exp(logs) - wanted).T @ inputs / len(inputs) + pulled
-        return float(np.vdot(pulled, weights) / 2 - np.vdot(wanted, logs) / len(inputs)), slope.ravel()
+        slope = np.divide(beliefs, totals, out=beliefs) @ inputs / len(inputs) - wanted + pulled
+        return float(np.vdot(pulled, weights) / 2 + loss), slope.ravel()
 
     found = minimize(cost, np.zeros(own.size), jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
     return found.x.reshape(states, -1)

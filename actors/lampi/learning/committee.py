@@ -8,7 +8,6 @@ import itertools
 
 import attrs
 import numpy as np
-from scipy.special import entr, expit, ndtr
 
 from lampi.learning.clues import Clues
 from lampi.model.table import Floats
@@ -53,6 +52,8 @@ class Committee:
 
     def _margins(self, frames: Ints) -> Floats:
         """Each rule's log-odds in each frame. Of several candidates, the best one speaks for the frame."""
+        from scipy.special import ndtr
+
         clues, count = self.clues, len(self.clues.levels)
         signs, sizes, blur, threshold = np.split(self.rules.astype(np.float32), [count, -2, -1], axis=1)
         weights = (signs + clues.leanings) * np.exp(_SPARSENESS * sizes) * clues.usual**2
@@ -61,6 +62,8 @@ class Committee:
 
     def _chances(self, frames: Ints) -> Floats:
         """The chance under each rule that a person gives each frame the state."""
+        from scipy.special import expit
+
         around = np.concatenate([frames, self.clues.earlier[frames], self.clues.later[frames]])
         now, earlier, later = np.split(expit(self._margins(around)), 3, axis=1)
         return np.asarray(_SLIPS + (1 - 2 * _SLIPS) * (now + _MISTIMED * (earlier + later - 2 * now)))
@@ -88,6 +91,8 @@ class Committee:
 
         It is a mean over the frames, so that however many they are, they count for only a few labels.
         """
+        from scipy.special import entr
+
         clues, frames = self.clues, thinned(np.arange(self.clues.frames))
         votes, next_votes = (
             (self._margins(at) > 0).astype(np.float32) for at in (frames, clues.later[frames])

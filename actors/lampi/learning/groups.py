@@ -6,6 +6,7 @@ import numpy as np
 
 from lampi.tables.cases import Ints, Mask
 from lampi.tables.cells import NO_VALUE
+from lampi.tables.distinct import distinct
 
 _FEWEST_IDENTIFIERS = 11
 
@@ -44,12 +45,18 @@ def coarsest(columns: Mapping[str, Sequence[str]], labelled: Mask) -> tuple[Ints
 
 def _joined(groups: Ints, cells: Sequence[str]) -> Ints:
     """Merge the groups that share a value. A blank cell ties its case to no other."""
+    values, positions = distinct(list(cells))
+    numbers: dict[str, int] = {}
+    texts = [value.strip().casefold() for value in values]
+    codes = np.array([-1 if it in NO_VALUE else numbers.setdefault(it, len(numbers)) for it in texts], int)[
+        positions
+    ]
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    alike = np.where(codes < 0, np.arange(len(codes)), firsts[which])
+    if (count := groups.max(initial=0) + 1) >= len(groups):  # so far, each case stands alone
+        return np.unique(alike, return_inverse=True)[1]
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    first: dict[str, int] = {}
-    texts = (cell.strip().casefold() for cell in cells)
-    alike = [row if text in NO_VALUE else first.setdefault(text, row) for row, text in enumerate(texts)]
-    count = groups.max(initial=0) + 1
     links = coo_array((np.ones(len(groups)), (groups, groups[alike])), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1][groups])

@@ -16,7 +16,7 @@ from lampi.model.graph import connected
 from lampi.model.model import Model
 from lampi.model.node import Node
 from lampi.model.table import Floats
-from lampi.tables.cases import Cases, Mask
+from lampi.tables.cases import Cases, Ints, Mask
 
 RESTARTS = 5
 _TRIAL_ITERATIONS = 25
@@ -99,8 +99,8 @@ class Block:
 
     def _best_run(self, starts: list[Arrays], options: LearningOptions) -> tuple[Arrays, list[float]]:
         """Give each start a few iterations, and carry on with the one that leads."""
-        patterns, weights = _distinct(self.model, self.cases)
-        total = self.cases.times.sum()
+        patterns, which = _distinct(self.model, self.cases)
+        weights, total = np.bincount(which, self.cases.times).astype(float), self.cases.times.sum()
         # The E step counts observed families again, so what is known from these same cases is taken out.
         priors = {
             name: (known - observed_sums(self.model.nodes[name], Histogram(), self.cases)[..., 0]).clip(min=0)
@@ -144,25 +144,35 @@ class Block:
         model = Model(nodes)
         sums = {name: np.zeros((*self.known[name].shape, way.size)) for name, way in self.ways.items()}
         for first in range(0, self.cases.count, _CASES_AT_ONCE):
-            part = self._add_listed(factors, self.cases.rows(slice(first, first + _CASES_AT_ONCE)), sums)
-            if not part.count:
+            part, found = self._by_pattern(self.cases.rows(slice(first, first + _CASES_AT_ONCE)))
+            if not (left := self._add_listed(factors, part, found, sums)).any():
                 continue
-            likelihoods, scales = dict(part.likelihoods), {}
-            for name, statistics in self._statistics(part).items():
+            part, likelihoods, scales = part.rows(left), {}, {}
+            for name, statistics in ((name, each[left]) for name, each in found.items()):
                 lowest = statistics.min(axis=0, initial=0)
                 totals = (statistics - lowest).sum(axis=1)
                 scales[name] = lowest, totals.max() + 1
                 likelihoods[f"\0{name}"] = np.column_stack([statistics - lowest, totals.max() + 1 - totals])
-            counts, _ = expected_counts(model, attrs.evolve(part, likelihoods=likelihoods))
+            counts, _ = expected_counts(
+                model, attrs.evolve(part, likelihoods={**part.likelihoods, **likelihoods})
+            )
             for (name, (lowest, total)), tally in zip(scales.items(), counts[len(tables) :], strict=True):
                 sums[name] += tally[..., :-1] * total + tally.sum(axis=-1, keepdims=True) * lowest
         return sums
 
-    def _add_listed(self, factors: Factors, cases: Cases, sums: Arrays) -> Cases:
-        """Add the statistics of the cases whose gaps can be listed, and return the other cases."""
+    def _by_pattern(self, cases: Cases) -> tuple[Cases, Arrays]:
+        """The different cases, and the statistics of all those like each, since they share a posterior."""
+        patterns, which = _distinct(self.model, cases)
+        found = self._statistics(cases).items()
+        return patterns, {
+            name: np.array([np.bincount(which, it) for it in own.T], float).T for name, own in found
+        }
+
+    def _add_listed(self, factors: Factors, cases: Cases, statistics: Arrays, sums: Arrays) -> Mask:
+        """Add the statistics of the cases whose gaps can be listed, and mark the other cases."""
         if not can_list(factors, cases):
-            return cases
-        statistics, starts = self._statistics(cases), factors.offsets.tolist()
+            return np.ones(cases.count, bool)
+        starts = factors.offsets.tolist()
         for kind in range(max(way.size for way in self.ways.values())):
             having = {factors.number[name]: name for name, way in self.ways.items() if kind < way.size}
             weights = np.zeros((len(factors.names), cases.count))
@@ -170,7 +180,7 @@ class Block:
             counts, scores = listed_counts(factors, cases, weights)
             for at, name in having.items():
                 sums[name][..., kind] += counts[starts[at] : starts[at + 1]].reshape(self.known[name].shape)
-        return cases.rows(np.isnan(scores))
+        return np.isnan(scores)
 
     def _case_by_case(self, tables: Arrays, most_probable: bool) -> Arrays:
         """Algorithm 2: propagate a case, then count its most probable states, or fractions of each."""
@@ -230,14 +240,14 @@ def blocks(
             )
 
 
-def _distinct(model: Model, cases: Cases) -> tuple[Cases, Floats | None]:
-    """The different cases, and how often each occurs."""
+def _distinct(model: Model, cases: Cases) -> tuple[Cases, Ints]:
+    """The different cases, and the position of each case among them."""
     sizes = [len(model.nodes[name].states) + 1 for name in cases.codes]
     if cases.likelihoods or math.prod(sizes) >= 2**62:
-        return cases, cases.weights
+        return cases, np.arange(cases.count)
     keys = np.ravel_multi_index([codes.astype(np.intp) + 1 for codes in cases.codes.values()], sizes)
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return cases.rows(first), np.bincount(which, cases.times).astype(float)
+    return cases.rows(first), which
 
 
 def _rows(weights: Floats) -> Floats:

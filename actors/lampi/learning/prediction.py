@@ -90,7 +90,7 @@ def folds_of(data: Dataset, node: str, count: int) -> Ints:
     A group stays in one fold, and a lone group is cut into runs of frames. Unrelated cases are divided
     state by state. They too go in runs, because neighbours in a file are often alike.
     """
-    truth = data.truth.code(node)[data.truest(node)]
+    truth = data.label_of_each_frame(node)
     labelled = truth >= 0
     if count < 2 or labelled.sum() < count:
         raise InputError(

@@ -147,6 +147,11 @@ class Node:
         """The name of its raw value in a result: its feature, or else its column in a table."""
         return self.feature or self.name
 
+    @property
+    def is_named_by_bins(self) -> bool:
+        """Whether its states have the names that its bins give, and not the user's own."""
+        return self.bins is not None and self.states == _states((), self.bins, self.nothing)
+
     @functools.cached_property
     def usual_belief(self) -> Floats:
         """The node's table, averaged over its parents' states. A link's trust is measured from here."""
