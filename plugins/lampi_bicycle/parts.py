@@ -1,5 +1,6 @@
 """Pairs of wheels, with the small wheel and the frame that belong between them."""
 
+import functools
 import itertools
 import math
 
@@ -8,7 +9,7 @@ import numpy as np
 
 import lampi
 from lampi_vision.contours import Array, Edges
-from lampi_vision.hough import Ellipse, Ellipses, outlines
+from lampi_vision.hough import Ellipse, Ellipses
 from lampi_vision.springs import SpringTemplate
 
 # In wheel radii from the back hub: forward, and up.
@@ -22,6 +23,7 @@ JOINTS = {
 }
 TUBES = [("back", "seat"), ("crank", "seat"), ("crank", "head"), ("front", "head"), ("back", "crank")]
 TEMPLATE = SpringTemplate(JOINTS, [*TUBES, ("seat", "head"), ("back", "front")])
+SMALL_RADII = (0.15, 0.19, 0.23, 0.27, 0.31, 0.35)
 LEAST_SUPPORT = 0.35  # a joint with less support counts as missing
 
 
@@ -79,8 +81,8 @@ def wheels(edges: Edges, ellipses: Ellipses, most: int = 3) -> list[Assembly]:
 
 def _spacing(a: lampi.Region, b: lampi.Region) -> tuple[float, float, float]:
     """The x and y differences in radii, and the smaller radius divided by the larger."""
-    across, down = 4 * abs(a.x - b.x) / (a.width + b.width), 4 * abs(a.y - b.y) / (a.height + b.height)
-    return across, down, min(a.height, b.height) / max(a.height, b.height)
+    lower, higher = sorted((a.height, b.height))
+    return 4 * abs(a.x - b.x) / (a.width + b.width), 4 * abs(a.y - b.y) / (lower + higher), lower / higher
 
 
 def _promise(a: Ellipse, b: Ellipse) -> float:
@@ -137,20 +139,21 @@ def _wheel(ellipse: Ellipse) -> Wheel:
     )
 
 
+@functools.cache
 def _grid(across: float, up: float, steps: int = 13) -> Array:
     return np.array(list(itertools.product(np.linspace(-across, across, steps), np.linspace(-up, up, steps))))
 
 
 def _find_small_wheel(edges: Edges, centres: Array, radii: Array) -> tuple[Array, float, float]:
     """The centre, relative radius and support of the best small ellipse at any of `centres`."""
-    shares = np.linspace(0.15, 0.35, 6)
-    shapes = np.concatenate(np.broadcast_arrays(centres[:, None], np.outer(shares, radii)), axis=-1)
-    support = edges.support(outlines(shapes, 24))
+    shapes = np.zeros((len(centres), len(SMALL_RADII), 5))
+    shapes[..., :2], shapes[..., 2:4] = centres[:, None], np.outer(SMALL_RADII, radii)
+    support = edges.ellipse_support(shapes, 24)
     centre, share = np.unravel_index(support.argmax(), support.shape)
-    return centres[centre], float(shares[share]), float(support.max())
+    return centres[centre], SMALL_RADII[share], float(support.max())
 
 
 def _find_joint(edges: Edges, places: Array, ends: list[Array]) -> tuple[Array, float]:
     """The place from which straight tubes to all the `ends` have most support, and that support."""
-    support = np.mean([edges.support(np.linspace(end, places, 17, axis=1)) for end in ends], axis=0)
+    support = edges.line_support(np.array(ends)[:, None], places, 16).mean(axis=0)
     return places[support.argmax()], float(support.max())

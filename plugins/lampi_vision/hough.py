@@ -6,10 +6,16 @@ from numpy.typing import NDArray
 
 import lampi
 from lampi_vision.contours import Array, Edges
+from lampi_vision.votes import peaks
 
-CELLS_PER_RADIUS = 10
-PEAKS_PER_SHAPE = 3
+# The shapes that are voted for differ by these steps, in logarithms.
+RADIUS_STEP, STRETCH_STEP = 0.11, 0.16
 REFINED = 48
+
+# A move changes one number of an ellipse, its whole size, or one side alone. The first stays in place.
+_SIDES = [[1, 0, 1, 0, 0], [1, 0, -1, 0, 0], [0, 1, 0, 1, 0], [0, 1, 0, -1, 0]]
+_ONE_WAY = np.vstack([np.diag([1, 1, 1, 1, 2]), [0, 0, 1, 1, 0], _SIDES])
+_MOVES = np.vstack([np.zeros(5), _ONE_WAY, -_ONE_WAY])
 
 
 @attrs.frozen
@@ -40,96 +46,56 @@ def ellipses(
     One axis may be up to `squash` times the other; 1 looks for circles only, and is the fastest.
     Each edge pixel votes along its gradient. The peaks are then moved to where their support is greatest.
     """
-    height, width = edges.thin.shape
-    radii = max(height, width) * np.exp(np.arange(np.log(smallest), np.log(largest), 0.08))
-    steps = round(np.log(squash) / 0.13)
-    stretches = np.exp(0.13 / 2 * np.arange(-steps, steps + 1))
-    shapes = np.array([(radius * s, radius / s) for radius in radii for s in stretches], np.float32)
-    rows, columns = np.nonzero(edges.thin)
-    angles = np.arctan2(edges.field[1][edges.thin], edges.field[0][edges.thin]) / 2
-    voters = np.array([columns, rows, np.cos(angles), np.sin(angles)], np.float32)
-    peaks = _peaks(voters, shapes, width, height)
-    peaks = peaks[peaks[:, 4] > 0]
-    peaks = peaks[np.argsort(-edges.support(outlines(peaks[:, :4], 32)), kind="stable")]
-    peaks = peaks[_distinct(peaks, 0.2, REFINED)]
-    fitted, support = _climb(edges, peaks[:, :4])
-    order = np.argsort(-support, kind="stable")
-    found = tuple(
-        Ellipse(
-            lampi.Region.around(*(fitted[at] * (1, 1, 2, 2) + (0.5, 0.5, 0, 0)) / ((width, height) * 2)),
-            float(peaks[at, 4]),
-            float(support[at]),
+    if not 0 < smallest < largest or squash < 1:
+        raise lampi.InputError(
+            f"expected 0 < smallest < largest and squash >= 1, got {smallest, largest, squash}"
         )
-        for at in order[_distinct(fitted[order], 0.35, most)]
+    height, width = edges.thin.shape
+    radii = max(height, width) * np.exp(np.arange(np.log(smallest), np.log(largest), RADIUS_STEP))
+    steps = round(np.log(squash) / STRETCH_STEP)
+    shapes, votes = peaks(edges, radii, np.exp(STRETCH_STEP / 2 * np.arange(-steps, steps + 1)))
+    chosen = _best_distinct(shapes, edges.ellipse_support(shapes, 32), 0.2, REFINED)
+    (shapes, support), votes = _climb(edges, shapes[chosen]), votes[chosen]
+    shapes[:, 2] = np.hypot(shapes[:, 2], shapes[:, 4])  # the box of a slanted ellipse is wider
+    boxes = (shapes[:, :4] * (1, 1, 2, 2) + (0.5, 0.5, 0, 0)) / ((width, height) * 2)
+    found = tuple(
+        Ellipse(lampi.Region.around(*boxes[at].tolist()), float(votes[at]), float(support[at]))
+        for at in _best_distinct(shapes, support, 0.35, most)
     )
     return Ellipses(found[0] if found else None, found)
 
 
-def outlines(shapes: Array, segments: int = 64, lean: Array | float = 0.0) -> Array:
-    """Closed contours of ellipses given as (..., 4): centre x and y, half width, half height."""
-    angles = np.linspace(0, 2 * np.pi, segments + 1, dtype=np.float32)
-    x, y, half_width, half_height = np.moveaxis(shapes.astype(np.float32), -1, 0)[..., None]
-    across = np.cos(angles + np.asarray(lean, np.float32)[..., None])
-    return np.stack([x + half_width * across, y + half_height * np.sin(angles)], axis=-1)
+def _best_distinct(shapes: Array, support: Array, tolerance: float, most: int) -> NDArray[np.intp]:
+    """The rows of the `most` best shapes that differ from all better ones by `tolerance` of a radius."""
+    order = np.argsort(-support, kind="stable")
+    return order[: _keep_distinct(shapes, order, tolerance, most)]
 
 
 @lampi.compiled
-def _peaks(voters: Array, shapes: Array, width: int, height: int) -> Array:
-    """The highest peaks for each shape: x, y, half width, half height, votes per pixel of outline."""
-    peaks = np.zeros((len(shapes), PEAKS_PER_SHAPE, 5))
-    for at in range(len(shapes)):
-        a, b = shapes[at]
-        cell = max(np.sqrt(a * b) / CELLS_PER_RADIUS, 2.5)
-        votes = _vote(voters, a, b, np.float32(1 / cell), int(width / cell) + 2, int(height / cell) + 2)
-        pooled = votes[1:, 1:] + votes[1:, :-1] + votes[:-1, 1:] + votes[:-1, :-1]
-        for peak in peaks[at]:
-            row, column = divmod(pooled.argmax(), pooled.shape[1])
-            peak[:2], peak[2:4] = ((column + 1) * cell, (row + 1) * cell), (a, b)
-            peak[4] = pooled[row, column] / (np.pi * (a + b))
-            pooled[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = 0
-    return peaks.reshape(-1, 5)
-
-
-@lampi.compiled
-def _vote(voters: Array, a: float, b: float, scale: np.float32, width: int, height: int) -> NDArray[np.int32]:
-    """The Hough array of centres for half axes `a` and `b`, at `scale` cells per pixel."""
-    # Cells are worked out apart from the counting, in a loop that the compiler can vectorise.
-    cells = np.empty((2, voters.shape[1]), np.uint32)
-    for at in range(voters.shape[1]):
-        # The outline's normal is (nx, ny) at the point (a² nx, b² ny) / |(a nx, b ny)| from the centre.
-        u, v = a * voters[2, at], b * voters[3, at]
-        reach = np.float32(1) / np.sqrt(u * u + v * v)
-        for side in range(2):
-            x, y = (voters[0, at] + a * u * reach) * scale, (voters[1, at] + b * v * reach) * scale
-            inside = (x >= 0) & (x < np.float32(width)) & (y >= 0) & (y < np.float32(height))
-            cells[side, at] = np.int32(y) * width + np.int32(x) if inside else width * height
-            reach = -reach
-    votes = np.zeros(width * height + 1, np.int32)
-    for cell in cells.ravel():
-        votes[cell] += 1
-    return votes[:-1].reshape(height, width)
-
-
-def _distinct(shapes: Array, tolerance: float, most: int) -> list[int]:
-    """The first `most` shapes that differ from all those before by `tolerance` of their size."""
-    kept: list[int] = []
-    left = np.ones(len(shapes), bool)
-    while left.any() and len(kept) < most:
-        kept.append(int(left.argmax()))
-        shape = shapes[kept[-1]]
-        left &= abs(shapes[:, :4] - shape[:4]).max(axis=1) > tolerance * shape[2:4].mean()
+def _keep_distinct(shapes: Array, order: NDArray[np.intp], tolerance: float, most: int) -> int:
+    """Moves those that are kept to the front of `order`, and returns their number."""
+    kept = 0
+    for place in range(len(order)):
+        at, is_new = order[place], True
+        if kept >= most:
+            break
+        for earlier in range(kept):
+            other, differs = order[earlier], False
+            near = tolerance * (shapes[other, 2] + shapes[other, 3]) / 2
+            for column in range(4):
+                differs |= abs(shapes[at, column] - shapes[other, column]) > near
+            is_new &= differs
+        if is_new:
+            order[kept] = at
+            kept += 1
     return kept
 
 
 def _climb(edges: Edges, shapes: Array) -> tuple[Array, Array]:
-    """Move, stretch and lean each ellipse while its support rises."""
-    moves = np.vstack([np.eye(5), [[0, 0, 1, 1, 0], [1, 0, 1, 0, 0], [1, 0, -1, 0, 0]]])
-    moves = np.vstack([moves, [[0, 1, 0, 1, 0], [0, 1, 0, -1, 0]]])
-    moves = np.vstack([np.zeros(5), moves, -moves])
-    fitted = np.c_[shapes, np.zeros(len(shapes))]
-    units = np.c_[np.tile(shapes[:, 2:], 2), np.full(len(shapes), 2.0)]
-    for step in (0.06, 0.04, 0.04, 0.025, 0.025, 0.015, 0.015):
-        tried = fitted[:, None] + step * units[:, None] * moves
-        support = edges.support(outlines(tried[..., :4], lean=tried[..., 4]))
-        fitted = tried[np.arange(len(tried)), support.argmax(axis=1)]
-    return fitted[:, :4], support.max(axis=1)
+    """Move, stretch and slant each ellipse while its support rises."""
+    moves = shapes[:, None, [2, 3, 2, 3, 2]] * _MOVES
+    for step in (0.06, 0.04, 0.03, 0.02, 0.015):
+        tried = shapes[:, None] + step * moves
+        support = edges.ellipse_support(tried, 64)
+        shapes = tried[np.arange(len(tried)), support.argmax(axis=1)]
+    return shapes, support.max(axis=1)

@@ -4,7 +4,7 @@ import pytest
 
 import lampi
 from lampi_vision.contours import edges
-from lampi_vision.hough import ellipses, outlines
+from lampi_vision.hough import ellipses
 from lampi_vision.measures import brightness, moments, texture
 
 NAMES = (
@@ -15,6 +15,11 @@ NAMES = (
 def oval(centre=(150, 110), axes=(60, 40), angle=0, ink=200, thickness=-1):
     image = np.full((240, 320), 40, np.uint8)
     return lampi.Frame(cv2.ellipse(image, centre, axes, angle, 0, 360, ink, thickness, cv2.LINE_AA))
+
+
+def outline(x, y, half_width, half_height, slant=0):
+    angles = np.linspace(0, 2 * np.pi, 65)
+    return np.c_[x + half_width * np.cos(angles) + slant * np.sin(angles), y + half_height * np.sin(angles)]
 
 
 @pytest.mark.parametrize("name", NAMES.split())
@@ -46,7 +51,7 @@ def test_moments_of_an_ellipse():
 
 
 def test_support_is_the_share_of_the_contour_on_an_edge():
-    contour = outlines(np.array([150, 110, 60, 40]))
+    contour = outline(150, 110, 60, 40)
     half = oval().image.copy()
     half[:, 150:] = 40
     noise = np.random.default_rng(0).integers(0, 256, (240, 320), np.uint8)
@@ -55,6 +60,18 @@ def test_support_is_the_share_of_the_contour_on_an_edge():
     assert edges(lampi.Frame(half)).support(contour) == pytest.approx(0.5, abs=0.06)
     assert edges(lampi.Frame(noise)).support(contour) < 0.15
     assert edges(oval()).support(contour + 1000) == 0
+
+
+def test_ellipses_and_lines_have_the_support_of_their_contours():
+    found, rng = edges(oval(angle=20)), np.random.default_rng(0)
+    shapes = rng.normal((150, 110, 56, 43, 16), 2, (20, 5))
+    by_points = found.support(np.array([outline(*shape) for shape in shapes]))
+    assert by_points.max() > 0.7
+    np.testing.assert_allclose(found.ellipse_support(shapes, 64), by_points, atol=0.01)
+    starts, ends = rng.normal([[[120, 68]], [[160, 72]]], 2, (2, 20, 2))
+    by_points = found.support(np.linspace(starts, ends, 9, axis=1))
+    assert by_points.max() > 0.5
+    np.testing.assert_allclose(found.line_support(starts, ends, 8), by_points, atol=0.01)
 
 
 @pytest.mark.parametrize("axes", [(20, 20), (60, 40), (55, 90)])
@@ -72,3 +89,15 @@ def test_hough_finds_an_ellipse(axes):
 
 def test_hough_finds_nothing_in_a_flat_frame():
     assert ellipses(edges(oval(ink=40))).best is None
+
+
+@pytest.mark.parametrize("settings", [{"squash": 1}, {"squash": 6}, {"smallest": 0.002, "largest": 3}])
+def test_hough_finds_a_circle_in_the_corner_with_any_settings(settings):
+    best = ellipses(edges(oval((20, 215), (30, 30), thickness=2)), **settings).best
+    assert (best.where.x * 320, best.where.y * 240) == pytest.approx((20.5, 215.5), abs=3)
+
+
+@pytest.mark.parametrize("settings", [{"squash": 0.5}, {"smallest": 0}, {"smallest": 0.4}])
+def test_hough_refuses_settings_that_leave_no_shape(settings):
+    with pytest.raises(lampi.InputError, match="smallest < largest"):
+        ellipses(edges(oval()), **settings)
