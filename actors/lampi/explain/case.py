@@ -1,6 +1,8 @@
 """One case of evidence as the result of a lone frame, to be questioned as a trace's frames are."""
 
 from lampi.errors import ImpossibleEvidence
+from lampi.explain.looped import lone_propagation
+from lampi.explain.messages import connected, has_loops
 from lampi.explain.numbers import Numbers, numbers
 from lampi.explain.weights import weigh
 from lampi.explain.why import Why, why_believed
@@ -40,7 +42,8 @@ def _lone_frame(model: Model, evidence: Evidence | None, node: str | None) -> tu
     needed = {BeliefLayout.of(model).resolve(node), model.subject, *findings, *(it[0] for it in tested if it)}
     kept = with_ancestors(model, (it for it in model.nodes if needed & {it, *model.copies[it]}))
     layout = BeliefLayout.of(model.replace(nodes=kept.nodes, rules=model.rules if all(tested) else ()))
-    propagation = propagate(layout.model, findings)
+    is_looped = has_loops(connected(layout, layout.resolve(node)))
+    propagation = (lone_propagation if is_looped else propagate)(layout.model, findings)
     if propagation.impossible:
         raise ImpossibleEvidence(propagation.impossible)
     result = Result(

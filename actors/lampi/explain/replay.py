@@ -41,7 +41,7 @@ def replay_of(layout: BeliefLayout, name: str, frames: Sequence[Result]) -> "Rep
 
 
 class LoopedReplay:
-    """A `Replay` of one frame. The engine for queries slices the findings out, which shrinks the cliques."""
+    """A `Replay` of one frame of a network with loops, by the engine for queries, which is far quicker."""
 
     def __init__(self, model: Model, name: str, findings: Findings) -> None:
         self.model, self.node = model, model.nodes[name]
