@@ -97,6 +97,13 @@ def test_the_change_flips_the_advice_of_a_real_run(lamp, lamp_path, tmp_path, la
     )
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_row_that_no_finding_bears_on_goes_by_its_first_state(seed):
+    rows = np.random.default_rng(seed).dirichlet([1, 1], 3)
+    network = lampi.Network([Node("A", ["a", "b"], table=rows[0]), Node("B", ["c", "d"], "A", rows[1:])])
+    assert {(it.node, it.state) for it in network.numbers({}, "B").entries} == {("A", "a"), ("B", "c")}
+
+
 def test_the_cases_behind_each_entry():
     clue = Node("Clue", ["y", "n"], "Root", lampi.Table(counts=[[7, 1], [2, 6]]))
     network = lampi.Network(

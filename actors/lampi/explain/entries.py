@@ -16,7 +16,7 @@ from lampi.results.result import Result
 _MOST_FLIPS = 3
 _MOST_SEARCHED = 12
 _EDGE = 1e-6  # an entry is not taken nearer than this to 0 or 1
-_NO_SLOPE = 1e-10
+_NO_SLOPE, _ROUNDING = 1e-10, 1e-9
 _Place = tuple[str, int]
 """A node, and a position in its flattened table."""
 
@@ -85,11 +85,15 @@ class Entries:
         return sorted(places, key=lambda place: -abs(self._slopes[place[0]][place[1]]))
 
     def _named(self, name: str) -> Flags:
-        """A row of two is one number. It goes by the state that was seen, or that the findings favour."""
+        """A row of two is one number. It goes by the state that was seen, or that the findings favour.
+
+        If they favour neither, it goes by the first.
+        """
         lifts = self.replay.belief @ self._uses[name] / self._values[name]
         if len(self._layout.nodes[name].states) > 2:
             return np.ones(len(lifts), bool)
-        return np.eye(2, dtype=bool)[lifts.reshape(-1, 2).argmax(axis=1)].ravel()
+        is_second = lifts[1::2] > lifts[::2] * (1 + _ROUNDING)
+        return np.column_stack([~is_second, is_second]).ravel()
 
     def entry(self, place: _Place) -> Entry:
         node = self._layout.nodes[place[0]]
