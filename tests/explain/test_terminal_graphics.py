@@ -1,6 +1,7 @@
 """The questions that are put to a terminal, answered by a pretended one."""
 
 import os
+import re
 import select
 import subprocess
 import sys
@@ -31,12 +32,13 @@ def converse(answers, delay=0.0, **environment):
     with subprocess.Popen(
         [sys.executable, "-c", ASKING], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
     ) as child:
-        waiting = dict(answers)
+        questions, answered = re.compile(b"|".join(map(re.escape, answers))), 0
         while child.poll() is None or select.select([ours], [], [], 0)[0]:
             said += os.read(ours, 4096) if select.select([ours], [], [], 0.01)[0] else b""
-            for question in sorted(filter(said.__contains__, waiting), key=said.index):
+            for question in questions.findall(said)[answered:]:
                 time.sleep(delay)
-                os.write(ours, waiting.pop(question))
+                os.write(ours, answers[question])
+                answered += 1
     os.close(ours), os.close(theirs)
     return said.decode()
 
@@ -51,9 +53,11 @@ def test_kitty_gets_pixels_only_if_it_can_place_them(version, drawn):
     assert converse(SIXEL | PLAIN | kitty).endswith(f"{drawn} only\r\n")
 
 
-def test_late_answers_are_not_left_to_be_taken_for_keys():
-    said = converse(PLAIN, delay=0.3)
+@pytest.mark.parametrize("answers", [PLAIN, SIXEL])
+def test_late_answers_are_not_left_to_be_taken_for_keys(answers):
+    said = converse(answers, delay=0.3)
     assert said.endswith("cells only\r\n") and "Traceback" not in said
+    assert ("[16t" in said) == (answers is SIXEL)  # a plain terminal would leave that to be waited out
 
 
 @pytest.mark.parametrize("environment", [{"TERM": "tmux-256color"}, {"LAMPI_PIXELS": "0"}])

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into one line and an exit status."""
 
 import codecs
+import gc
 import importlib
 import io
 import os
@@ -62,4 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def start() -> None:
     """The installed program. SIGTERM is handled like Ctrl-C, so that no recorded frame is lost."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    status = main()
+    if sys.argv[1:2] in (["trace"], ["inspect"]):  # they run no plugin, whose files might still need closing
+        gc.freeze()  # Python's last collection of garbage would take a tenth of the time
+    sys.exit(status)
