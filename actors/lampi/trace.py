@@ -20,6 +20,7 @@ from lampi.explain.weights import USUAL_DEPTH, weigh
 from lampi.explain.whatif import EditableFrame
 from lampi.explain.why import why_believed, why_changed
 from lampi.files import StrPath
+from lampi.model.objects import NOBODY
 from lampi.results.advice import changes_in
 from lampi.results.events import Change
 from lampi.results.lanes import owner
@@ -43,6 +44,10 @@ class Trace(TraceReader, AsDataFrame):
     def object(self, object_id: int) -> "Trace":
         """The trace of one tracked object, which answers every question about that object."""
         return _ObjectTrace(self.whole, object_id)
+
+    @property
+    def _whose(self) -> str:
+        return "" if self.object_id in (None, NOBODY) else f" of object {self.object_id}"
 
     def _past_of(self, result: Result, node: str | None) -> TraceReader:
         """Where the frames before this one are to be found, since each object has a past of its own."""
@@ -101,7 +106,9 @@ class Trace(TraceReader, AsDataFrame):
         elif (number := self.neighbour(frame, backwards=True) if since is None else since) is not None:
             other, then, names = self, number, (f"frame {number}", f"frame {frame}")
         else:
-            raise InputError(f"frame {self[frame].frame} is the first, so nothing has changed yet")
+            raise InputError(
+                f"frame {self[frame].frame} is the first{self._whose}, so nothing has changed yet"
+            )
         results = other[then], self[frame]
         new = weigh(self.layout, self.slots, results[1], node, state, against, depth)
         old = weigh(other.layout, other.slots, results[0], new.node, new.state, new.against, depth, new)
@@ -117,8 +124,9 @@ class Trace(TraceReader, AsDataFrame):
         for trace in itertools.chain([self], (self.object(each.id) for each in objects)):
             if story := event_at(trace, frame):
                 return trace._why_event(story, depth)
-        whose = "" if self.object_id is None else f" of object {self.object_id}"
-        raise InputError(f"frame {frame} is in no event{whose}; `lampi trace export --events` lists them")
+        raise InputError(
+            f"frame {frame} is in no event{self._whose}; `lampi trace export --events` lists them"
+        )
 
     def _why_event(self, story: EventStory, depth: int) -> PrintableWhy:
         rule = self.model.rules[story.start.rule]

@@ -121,6 +121,8 @@ def test_the_top_level_is_explained_by_the_past_of_the_best_object(trace):
             assert trace.why(result.frame).reasons == own.why(result.frame).reasons
             assert trace.why(result.frame, "Busy").reasons == own.why(result.frame, "Busy").reasons
             assert trace.what_if(result.frame, {}).interpretation == result.interpretation
+    with pytest.raises(lampi.InputError, match="frame 10 is the first of object 2"):
+        trace.object(2).why_changed(10)
 
 
 def test_commands_take_an_object(trace, lampi_command):
