@@ -138,7 +138,7 @@ def _scored_cases(found: Dataset, node: str) -> tuple[Dataset, Ints | None]:
     """If the labels are about single objects, each object in each frame is a case, and has a row."""
     if not (found.lives and node in found.lives.nodes and found.lives.have_own_labels):
         return found, None
-    return found.by_object(~found.lives.is_nobody), found.life_by_life(~found.lives.is_nobody)[0]
+    return found.by_object(~found.lives.is_nobody)
 
 
 def _evaluate_tracking(

@@ -120,6 +120,5 @@ def _believed(crowd: Crowd) -> LaneFindings:
     """The findings without those of the objects for which they were impossible."""
     if not crowd.lanes.impossible:
         return crowd.findings
-    model, hidden = crowd.layout.model, np.zeros(crowd.findings.codes.shape, bool)
-    hidden[np.ix_([name in model.each_object for name in model.nodes], list(crowd.lanes.impossible))] = True
-    return crowd.findings.without(hidden)
+    model = crowd.layout.model
+    return crowd.findings.without((name in model.each_object for name in model.nodes), crowd.lanes.impossible)

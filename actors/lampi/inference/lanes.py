@@ -42,7 +42,7 @@ class LaneAdvance:
     impossible: Mapping[int, str] = attrs.field(factory=dict)
     """By lane, names the findings that were set aside."""
     hides_scene: bool = False
-    """Whether the scene's findings were set aside too."""
+    """Whether the scene's findings were set aside too. Every lane is then impossible."""
 
 
 class LaneSlice:
@@ -87,8 +87,7 @@ class LaneSlice:
     def with_scene(self, advance: LaneAdvance, findings: LaneFindings) -> LaneAdvance:
         """The frame with these findings, but for those that have been set aside."""
         if advance.impossible:
-            failed = np.isin(np.arange(len(advance.origin)), list(advance.impossible))
-            findings = findings.without(self._own_rows[:, None] & failed | advance.hides_scene)
+            findings = findings.without(self._own_rows | advance.hides_scene, advance.impossible)
         return attrs.evolve(advance, findings=findings)
 
     def work(self, advance: LaneAdvance) -> Floats:

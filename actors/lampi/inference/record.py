@@ -72,8 +72,10 @@ class LaneFindings:
                 found[name] = code if code >= 0 else self.soft[row, lane]
         return found
 
-    def without(self, hidden: NDArray[np.bool_]) -> "LaneFindings":
-        """`hidden` has the shape of the codes."""
+    def without(self, rows: Iterable[bool], lanes: Iterable[int]) -> "LaneFindings":
+        """In these lanes, the nodes that are flagged in `rows` lose their findings."""
+        hidden = np.zeros(self.codes.shape, bool)
+        hidden[np.ix_(list(rows), list(lanes))] = True
         kept = {place: it for place, it in self.soft.items() if not hidden[place]}
         return LaneFindings(np.where(hidden, -1, self.codes), kept)
 

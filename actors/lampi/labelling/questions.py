@@ -51,7 +51,7 @@ class Questions:
         lives = whole.lives
         self._of_objects = bool(lives and node in lives.nodes)
         if lives and self._of_objects:
-            self.data, rows = whole.by_object(~lives.is_nobody), whole.life_by_life(~lives.is_nobody)[0]
+            self.data, rows = whole.by_object(~lives.is_nobody)
         else:
             self.data = whole.untracked(lives.one_found(whole.frame)) if lives else whole
             rows = whole.bounds[:-1]

@@ -110,18 +110,14 @@ class Dataset:
         measured, labels = self.measured.rows(rows), self.truth.rows(rows)
         return attrs.evolve(self, measured=measured, labels=labels, frame=self.frame[rows], lives=None)
 
-    def by_object(self, kept: Mask) -> "Dataset":
-        """Make each of these rows a frame, and each object's life a sequence."""
-        rows, elapsed = self.life_by_life(kept)
-        group = None if self.group is None else self.group[self.frame[rows]]
-        measured, labels = self.measured.rows(rows), self.truth.rows(rows)
-        return Dataset(measured, labels, np.arange(len(rows)), elapsed, group, self.grouped_by)
-
-    def life_by_life(self, kept: Mask) -> tuple[Ints, Floats]:
-        """The row that each frame of `by_object` comes from, and the seconds since the one before."""
+    def by_object(self, kept: Mask) -> tuple["Dataset", Ints]:
+        """Make each of these rows a frame, and each object's life a sequence. Also give each frame's row."""
         assert self.lives
         order, elapsed = life_by_life(self.lives.life[kept], self.elapsed[self.frame[kept]])
-        return np.flatnonzero(kept)[order], elapsed
+        rows = np.flatnonzero(kept)[order]
+        group = None if self.group is None else self.group[self.frame[rows]]
+        measured, labels = self.measured.rows(rows), self.truth.rows(rows)
+        return Dataset(measured, labels, np.arange(len(rows)), elapsed, group, self.grouped_by), rows
 
     def cases(self, model: Model, unlabelled: bool = False) -> Cases:
         """What tables are learned from: the measurements, overruled by the labels.

@@ -117,7 +117,7 @@ def lessons_about_objects(model: Model, data: Dataset, options: LearningOptions)
     lives, is_found = data.lives, data.lives.found(data.frame)
     candidates = data.untracked(is_found)
     if lives.have_own_labels or _counts_each_candidate(model, candidates, options):
-        return data.by_object(~lives.is_nobody | (is_found & (not lives.have_own_labels)))
+        return data.by_object(~lives.is_nobody | (is_found & (not lives.have_own_labels)))[0]
     return candidates
 
 
