@@ -95,16 +95,14 @@ def answers(path):
     yield "`lampi trace show`", duration(statistics.median(times)), duration(max(times))
 
 
-def hour_of_objects(path):
+def record_crowd(path, count=HOUR, seed=0):
     """The simulated crowd. Every frame has the first one's picture, since drawing them is slow."""
     picture = cv2.resize(next(crowd()).image, (320, 180))
-    frames = (
-        attrs.evolve(frame, image=picture, has_picture=True) for frame in crowd(frames=HOUR, pictures=False)
-    )
+    frames = (attrs.evolve(it, image=picture, has_picture=True) for it in crowd(seed, count, pictures=False))
     lampi.scenario("tracking").run(frames, trace=path).finish()
 
 
-def hour_of_a_door(path):
+def record_door(path):
     """A door that changes about once a second, and a sensor that is wrong in a tenth of the frames."""
     nodes = [
         lampi.Node("Door", ["open", "shut"], table=[0.5, 0.5], link=lampi.Link(persistence=1, renewal=0)),
@@ -119,7 +117,7 @@ def hour_of_a_door(path):
 
 
 def reports(folder):
-    for name, record in (("a door", hour_of_a_door), ("`tracking`, 8 walkers", hour_of_objects)):
+    for name, record in (("a door", record_door), ("`tracking`, 8 walkers", record_crowd)):
         record(path := folder / f"{record.__name__}.db")
         for part, options in (("the hour", []), ("one minute", ["--start", "30:00", "--end", "31:00"])):
             page, start = folder / "report.html", time.perf_counter()
