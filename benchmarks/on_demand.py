@@ -3,8 +3,11 @@
 python benchmarks/on_demand.py SEQUENCE_FOLDER MODEL.onnx [LEFT,TOP,RIGHT,BOTTOM]...
 """
 
+import math
 import sys
 from pathlib import Path
+
+import numpy as np
 
 import lampi
 from labels import SCRIPT, occupied_frames
@@ -19,20 +22,26 @@ def measured(folder, model, zone):
     rows = [{"frame": it.frame, "Occupied": "yes" if it.frame in occupied else "no"} for it in frames]
     labelled = lampi.observe(scenario, video, rows)
 
-    def trades(**pace):
-        return lampi.evaluate(scenario.with_settings({"onnx_detector": pace}), labelled, folds=5).trades
+    learned = scenario.with_network(lampi.learn(scenario, labelled).network)
 
-    always, *others = trades(on_demand=True)
-    [asked] = [it for it in others if it.is_own]
-    stride = int(1 / asked.calls["onnx_detector"])  # rounded down, so it has at least as many calls
-    [fixed] = [it for it in trades(every=(stride - 0.5) * frames[1].elapsed) if it.is_own]
-    figures = [always.error, *(part for it in (asked, fixed) for part in (*it.calls.values(), it.error))]
-    return str(zone), *(f"{it:.1%}" for it in figures)
+    def calls_and_error(folds, **pace):
+        paced = (scenario if folds else learned).with_settings({"onnx_detector": pace})
+        always, *others = lampi.evaluate(paced, labelled, folds=folds).trades
+        own = next((it for it in others if it.is_own), always)
+        return own.calls["onnx_detector"], own.error, always.error
+
+    for folds, chance in [(None, True), (5, True), (5, 0.1)]:
+        calls, error, always = calls_and_error(folds, on_demand=chance)
+        strides = math.ceil(1 / calls), math.floor(1 / calls)
+        fixed = [calls_and_error(folds, every=(it - 0.5) * frames[1].elapsed) for it in strides]
+        at_stride = np.interp(calls, *np.transpose(fixed)[:2])  # a mix of the two, with as many calls
+        figures = (f"{it:.1%}" for it in (calls, always, error, at_stride))
+        yield zone, "5 folds" if folds else "all frames", str(chance).lower(), *figures
 
 
 if __name__ == "__main__":
     zones = [list(map(int, zone.split(","))) for zone in sys.argv[3:] or ["150,200,350,310"]]
     print_table(
-        ["zone", "always: wrong", "on demand: calls", "wrong", "fixed stride: calls", "wrong"],
-        (measured(Path(sys.argv[1]), sys.argv[2], zone) for zone in zones),
+        ["zone", "learned from", "`on_demand`", "calls", "wrong: always", "on demand", "fixed stride"],
+        (row for zone in zones for row in measured(Path(sys.argv[1]), sys.argv[2], zone)),
     )

@@ -29,6 +29,8 @@ def recording(name: str, seconds: int, seed: int) -> Iterator[tuple[str, float, 
 
 
 def write(path: str, names: list[str], seconds: int, first_seed: int) -> None:
+    if Path(path).exists():
+        raise SystemExit(f"{path} exists already; move it away first")
     with Path(path).open("x", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["sequence", "time", "Door", "score"])

@@ -189,13 +189,27 @@ class Walker:
     score: float
 
 
-@pytest.mark.parametrize("pace", [{"every": 0.3}, {"on_demand": 0.45, "longest_skip": 0.3}])
-def test_objects_move_on_while_their_detector_is_skipped(pace, tmp_path):
-    @lampi.extractor(**pace)
-    def eye(frame: lampi.Frame) -> list[Walker]:
-        return [Walker(lampi.Region.around(0.2 + 0.1 * frame.time, 0.5, 0.1, 0.3), 0.9)]
+@lampi.extractor
+def eye(frame: lampi.Frame, score: float = 0.9) -> list[Walker]:
+    return [Walker(lampi.Region.around(0.2 + 0.1 * frame.time, 0.5, 0.1, 0.3), score)]
 
-    scenario = attrs.evolve(lampi.scenario("tracking"), plugins=[eye])
+
+def tracking(*plugins):
+    return attrs.evolve(lampi.scenario("tracking"), plugins=plugins)
+
+
+def test_a_second_detector_is_asked_only_about_objects_in_doubt():
+    second = eye.named("second").with_settings(on_demand=True, longest_skip=9)
+    sure, doubtful = (
+        tracking(eye.with_settings(score=it), second).run(frames(20)).finish() for it in (0.9, 0.2)
+    )
+    assert sure.uncalled["second"] > 15 > doubtful.uncalled["second"]
+    with pytest.raises(lampi.InputError, match="give second `every` instead"):
+        tracking(second).run(frames(1)).finish()
+
+
+def test_objects_move_on_while_their_detector_is_skipped(tmp_path):
+    scenario = tracking(eye.with_settings(every=0.3))
     run = scenario.run(frames(40), trace=tmp_path / "walk.db")
     results = list(run)
     assert run.summary.uncalled["eye"] > 20

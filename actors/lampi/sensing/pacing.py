@@ -58,6 +58,12 @@ def paced_in(model: Model, wiring: Wiring) -> dict[str, Paced]:
                 f"{name} answers for each candidate, so its last answer cannot stand while it is skipped; "
                 "let only nodes under a link in time read it, or call it on demand"
             )
+    on_demand = {name for it in found.values() if it.pace.on_demand for name in it.extractors}
+    if model.objects and on_demand and on_demand.issuperset(model.tracking.detectors):
+        raise InputError(
+            "objects cannot be followed by a detector that is called only on demand, since the network "
+            f"does not know when they move; give {next(iter(model.tracking.detectors))} `every` instead"
+        )
     return found
 
 
