@@ -201,7 +201,7 @@ def tracking(*plugins):
 def test_a_second_detector_is_asked_only_about_objects_in_doubt():
     second = eye.named("second").with_settings(on_demand=True, longest_skip=9)
     sure, doubtful = (
-        tracking(eye.with_settings(score=it), second).run(frames(20)).finish() for it in (0.9, 0.2)
+        tracking(eye.with_settings(score=it), second).run(frames(20)).finish() for it in (0.9, 0.5)
     )
     assert sure.uncalled["second"] > 15 > doubtful.uncalled["second"]
     with pytest.raises(lampi.InputError, match="give second `every` instead"):

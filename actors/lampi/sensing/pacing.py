@@ -41,7 +41,7 @@ def paced_in(model: Model, wiring: Wiring) -> dict[str, Paced]:
     tested = {test.feature for rule in model.rules for test in rule.when}
     for plugin in (it for it in wiring.extractors if it.pace.skips):
         name, extractors = plugin.name, wiring.depending_on([plugin.name])
-        features = frozenset(str(it) for it in wiring.features if _depends(it, extractors, wiring))
+        features = frozenset(str(it) for it in model.features if _depends(it, extractors, wiring))
         nodes = tuple(node.name for node in model.nodes.values() if node.feature in features)
         is_tracked = bool(model.objects) and not extractors.isdisjoint(wiring.choosers)  # objects go on
         needs_an_answer = not (is_tracked or (linked.issuperset(nodes) and features.isdisjoint(tested)))
