@@ -4,6 +4,7 @@ numba's cache notices edits only to a function's own file, so a kernel calls no 
 """
 
 import contextlib
+import functools
 import gc
 import itertools
 import sys
@@ -11,6 +12,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,12 +20,13 @@ import numpy as np
 from numba.core import event  # numba's documented event API
 from numba.extending import register_jitable
 
+from lampi.one_off import is_one_off
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-ZERO = cast(int, np.int64(0))
-"""Kernels pass this to helpers in place of a literal 0, for which numba would compile them a second time."""
-
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_MOST_NUMBERS_UNCOMPILED = 10_000  # the arguments for a network of some 700 nodes
+_MOST_SECONDS_UNCOMPILED = 0.2
 _kernels: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -35,6 +38,35 @@ def compiled(function: Function) -> Function:
         kernel = numba.njit(function, nogil=True, **_OPTIONS)
     _kernels.add(kernel)
     return kernel
+
+
+def compiled_if_needed(function: Function) -> Function:
+    """A kernel that gives exactly the same answer uncompiled, and runs that way within `one_off`.
+
+    It is compiled all the same for a large input, or once it has used up its time. From then on its machine
+    code is on disk, and every process uses that.
+    """
+    kernel: Any = compiled(function)
+    folder = kernel.stats.cache_path
+    is_on_disk = folder and any(Path(folder).glob(f"*.{function.__name__}-*.nbi"))
+    seconds_left = 0.0 if is_on_disk else _MOST_SECONDS_UNCOMPILED
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal seconds_left
+        if seconds_left > 0 and is_one_off.get() and _numbers_in(arguments) <= _MOST_NUMBERS_UNCOMPILED:
+            began = time.thread_time()
+            answer = function(*arguments)
+            seconds_left -= time.thread_time() - began
+            return answer
+        seconds_left = 0.0
+        return kernel(*arguments)
+
+    return cast(Function, call)
+
+
+def _numbers_in(value: Any) -> int:
+    return sum(map(_numbers_in, value)) if isinstance(value, tuple) else np.size(value)
 
 
 def helper(**options: Any) -> Callable[[Function], Function]:

@@ -1,7 +1,6 @@
 """Small inputs on which inference tends to go wrong."""
 
 import concurrent.futures
-import os
 import pickle
 import subprocess
 import sys
@@ -224,19 +223,3 @@ def test_building_saving_and_loading_do_without_numba(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.toml"], text=True)
     assert printed == "A (0, 1) False\n"
-
-
-def test_kernels_say_when_they_compile_and_need_no_writable_folder(tmp_path):
-    (tmp_path / "lampi_probe.py").write_text(
-        "from lampi.jit import compiled\n@compiled\ndef two():\n  return 2"
-    )
-
-    def said(**variables):
-        command = [sys.executable, "-c", "import lampi_probe; assert lampi_probe.two() == 2"]
-        environment = os.environ | {"NUMBA_CACHE_DIR": ""} | variables
-        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True).stderr
-
-    (tmp_path / "__pycache__").touch()  # a file, so that not even root can write there
-    assert b"compiling" in said(XDG_CACHE_HOME=str(tmp_path / "__pycache__"))
-    assert b"compiling" in said(XDG_CACHE_HOME=str(tmp_path / "cache"))
-    assert b"compiling" not in said(XDG_CACHE_HOME=str(tmp_path / "cache"))

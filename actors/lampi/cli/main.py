@@ -13,6 +13,7 @@ import typer
 
 from lampi.errors import InputError, LampiError
 from lampi.files import printable
+from lampi.one_off import one_off
 
 _COMMANDS = ("run", "trace", "inspect", "label", "learn", "refine", "evaluate", "query", "convert", "plugins")
 _INTERRUPTED = 130
@@ -39,6 +40,7 @@ def _spell(error: UnicodeError) -> tuple[str, int]:
     return _SPELLINGS.get(character, ascii(character)[1:-1] if character.isalnum() else "?"), error.start + 1
 
 
+@one_off()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command. The status is 0, 1 for a failed run, or 2 for bad usage or input."""
     arguments = sys.argv[1:] if arguments is None else arguments

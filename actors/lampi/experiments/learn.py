@@ -16,6 +16,7 @@ from lampi.model.feature import Feature
 from lampi.model.objects import EACH_DETECTOR
 from lampi.model.sharing import rejoined
 from lampi.network import Network
+from lampi.one_off import one_off
 from lampi.tables.weights import weighted
 
 _MOST_ROWS = 50
@@ -82,6 +83,7 @@ class Learned(Report):
         return way if node.bins is None else f"{way} in {len(node.states) - bool(node.nothing)} bins"
 
 
+@one_off()
 def learn(network: Any, data: Any, **options: Any) -> Learned:
     """Learn the tables of a network or scenario afresh, or with `add=True` add to their counts.
 

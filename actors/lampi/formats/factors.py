@@ -52,14 +52,10 @@ def _families(sizes: Sequence[int], scopes: Sequence[tuple[int, ...]]) -> list[t
     count = len(sizes)
     scopes = [*scopes, *((variable,) for variable in range(count))]  # a variable may be in no function
     packed = np.cumsum([0, *map(len, scopes)]), np.fromiter(itertools.chain(*scopes), np.int64)
+    tables, fixed = np.arange(len(scopes)), np.zeros(count, bool)
+    weights, bias, limit = np.ones(count, np.int64), np.ones(count), float(MOST_TABLE_ENTRIES)
     (starts, members), entries = eliminate(
-        np.array(sizes, np.int64),
-        packed,
-        tables=np.arange(len(scopes)),
-        fixed=np.zeros(count, bool),
-        weights=np.ones(count, np.int64),
-        bias=np.ones(count),
-        limit=float(MOST_TABLE_ENTRIES),
+        np.array(sizes, np.int64), packed, tables, fixed, weights, bias, limit
     )
     buckets = [members[start:end].tolist() for start, end in itertools.pairwise(starts)]
     if entries > MOST_TABLE_ENTRIES or any(len(bucket) > MOST_PARENTS + 1 for bucket in buckets):

@@ -1,7 +1,7 @@
 """What queries return: distributions that are read by name, or as arrays in declared order."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -16,31 +16,31 @@ from lampi.model.table import Floats
 from lampi.tables.data_frames import AsDataFrame, NotAnArray, categories
 
 Value = TypeVar("Value")
-Place = tuple[slice, dict[str, int], Node]
-"""A node's rows in an answer, the position of each of its states, and the node."""
+States = tuple[dict[str, int], Node]
+"""The position of each state of a node, and the node."""
 
 
 class Belief(Mapping[str, float]):
-    """The probability of each state of a node. `numpy.asarray` gives them in declared order."""
+    """The probability of each state of a node. `numpy.asarray` gives them in declared order.
 
-    __slots__ = ("_place", "_values")
+    Reading the beliefs is half the time of a small query, so making one or its array calls no Python.
+    """
 
-    def __init__(self, place: Place, values: Floats) -> None:
-        self._place, self._values = place, values
+    __slots__ = ("__array__", "_states", "_values")
+    __array__: Callable[..., Floats]
+    _states: States
+    _values: Floats
 
     def __getitem__(self, state: object) -> float:
-        rows, positions, node = self._place
+        positions, node = self._states
         known = positions.get(state)  # type: ignore[call-overload]
-        return self._values.item(rows.start + (node.index(state) if known is None else known))
+        return self._values.item(node.index(state) if known is None else known)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._place[1])
+        return iter(self._states[0])
 
     def __len__(self) -> int:
-        return len(self._place[1])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return self._values[self._place[0]].copy() if copy else self._values[self._place[0]]
+        return len(self._values)
 
     def __repr__(self) -> str:
         return "{" + ", ".join(f"{state!r}: {value:.6g}" for state, value in self.items()) + "}"
@@ -50,39 +50,41 @@ class Belief(Mapping[str, float]):
         return max(self, key=self.__getitem__)
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Layout:
     """Where each target lies in an answer. `names` are those asked for, in order."""
 
     model: Model
+    states: Mapping[str, States]
+    """Of every node and every copy."""
     names: Sequence[str]
-    places: Mapping[str, Place]
+    places: Mapping[str, slice]
 
     @classmethod
-    def of(
-        cls, model: Model, known: Mapping[str, tuple[dict[str, int], Node]], targets: Sequence[str] | None
-    ) -> "Layout":
+    def of(cls, model: Model, states: Mapping[str, States], targets: Sequence[str] | None) -> "Layout":
         """A shared leaf takes the room of all its copies."""
-        places, start, copies = {}, 0, model.copies
-        for target in model.split.nodes if targets is None else targets:
-            if target not in known:
-                raise unknown("node", target, known)
-            for name in copies.get(target) or (target,):
-                if name not in places:
-                    positions, node = known[name]
-                    places[name] = (slice(start, start := start + len(positions)), positions, node)
-        return cls(model, tuple(places if targets is None else dict.fromkeys(targets)), places)
+        names = held = tuple(model.split.nodes if targets is None else dict.fromkeys(targets))
+        if model.split is not model:
+            held = tuple(dict.fromkeys(copy for name in names for copy in model.copies.get(name, (name,))))
+        try:
+            ends = list(itertools.accumulate([len(states[name][0]) for name in held], initial=0))
+        except KeyError as error:
+            raise unknown("node", error.args[0], states) from None
+        return cls(model, states, names, dict(zip(held, map(slice, ends, ends[1:]), strict=True)))
 
-    def pooled(self, name: str, values: Floats) -> tuple[Place, Floats]:
+    @property
+    def nodes(self) -> list[Node]:
+        """Those that have a place, in order."""
+        return [self.states[name][1] for name in self.places]
+
+    def pooled(self, name: str, values: Floats) -> Floats:
         """A shared leaf by its plain name: the mean of its copies, whose trees count alike."""
-        if name not in self.model.nodes and name not in self.model.split.nodes:
+        if name not in self.states:
             raise unknown("node", name, [*self.model.nodes, *self.places])
         copies = self.model.copies.get(name, (name,))
         if not all(copy in self.places for copy in copies):
             raise UnknownName(f"node {name!r} was not among the targets")
-        places = [self.places[copy] for copy in copies]
-        mean = np.mean([values[rows] for rows, _, _ in places], axis=0)
-        return (slice(0, len(mean)), places[0][1], self.model.nodes[name]), mean
+        return np.asarray(np.mean([values[self.places[copy]] for copy in copies], axis=0))
 
 
 class _ByNode(Mapping[str, Value], AsDataFrame, NotAnArray, Generic[Value]):
@@ -104,10 +106,13 @@ class Posterior(_ByNode[Belief]):
     __slots__ = ()
 
     def __getitem__(self, name: str) -> Belief:
+        layout, belief = self._layout, Belief()
         try:
-            return Belief(self._layout.places[name], self._values)
+            values = self._values[layout.places[name]]
         except KeyError:
-            return Belief(*self._layout.pooled(name, self._values))
+            values = layout.pooled(name, self._values)
+        belief._states, belief._values, belief.__array__ = layout.states[name], values, values.__array__
+        return belief
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {belief!r}" for name, belief in self.items())
@@ -160,10 +165,8 @@ class Posteriors(_ByNode[Floats]):
     __slots__ = ()
 
     def __getitem__(self, name: str) -> Floats:
-        place, values = self._layout.places.get(name), self._values
-        if place is None:
-            place, values = self._layout.pooled(name, values)
-        return values[place[0]].T
+        place = self._layout.places.get(name)
+        return (self._layout.pooled(name, self._values) if place is None else self._values[place]).T
 
     def __repr__(self) -> str:
         return f"Posteriors({self._values.shape[1]} cases of {list(self)})"

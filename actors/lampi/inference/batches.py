@@ -106,7 +106,7 @@ def posteriors(
     queries: Queries, cases: Cases, targets: Names | None, engine: Engine = sweep, memory: float = MEMORY
 ) -> Posteriors:
     layout, wanted = queries.targets(targets)
-    answers = np.empty((sum(len(place[1]) for place in layout.places.values()) + 1, cases.count))
+    answers = np.empty((sum(len(node.states) for node in layout.nodes) + 1, cases.count))
     for rows, piece in Batch(queries, queries.factors, cases, targets, wanted, engine, memory).pieces():
         if piece.shape == answers.shape:
             return Posteriors(layout, piece)

@@ -26,7 +26,8 @@ class Chain:
         self, moves: Moves, shape: Sequence[int], looks: Floats, look_of: Ints, maximise: bool = False
     ) -> None:
         self._moves, self._look_of, self.shape = moves, look_of, tuple(shape)
-        self._log_looks, self._states = looks, scans.counting(moves.size, len(look_of))
+        self._log_looks = np.ascontiguousarray(looks)  # or the scans would be compiled again
+        self._states = scans.counting(moves.size, len(look_of))
         self._beliefs, self._totals = np.empty((len(look_of) + 1, moves.size)), np.empty(len(look_of))
         for self._arithmetic in [kernel.MAX] if maximise else [kernel.LINEAR, kernel.LOG]:
             if self._forward():
@@ -46,7 +47,7 @@ class Chain:
             frames, beliefs = block.frames, self._beliefs[block.frames.start : block.frames.stop + 1]
             looks = self._looks, self._look_of[frames]
             scans.forward(
-                self._arithmetic,
+                scans.constant(self._arithmetic),
                 self._states,
                 block.matrices,
                 block.matrix_of,
@@ -93,7 +94,7 @@ class Chain:
             frames, reverse = block.frames, np.ascontiguousarray(block.matrices.swapaxes(1, 2))
             looks = self._looks, self._look_of[frames]
             scans.backward(
-                self._arithmetic,
+                scans.constant(self._arithmetic),
                 self._states,
                 reverse,
                 block.matrix_of,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from lampi.inference.arrays import Flags, Ints, Scopes
-from lampi.jit import ZERO, compiled, helper
+from lampi.jit import compiled_if_needed, helper
 
 _SCALARS = 8  # the most tables per empty clique
 
 
-@compiled
+@compiled_if_needed
 def ancestry(scopes: Scopes, order: Ints, needed: Flags, given: Ints, wanted: Ints) -> Ints:
     """The families that the `needed` variables and these scopes depend on, followed by the scopes.
 
@@ -18,14 +18,14 @@ def ancestry(scopes: Scopes, order: Ints, needed: Flags, given: Ints, wanted: In
     tables, first = np.empty(len(order) + len(given) + len(wanted), np.int64), len(order)
     for at in range(len(given) + len(wanted)):
         tables[first + at] = scope = given[at] if at < len(given) else wanted[at - len(given)]
-        for variable in members[starts[scope] : starts[scope + 1]]:
-            needed[variable] = True
+        for member in range(starts[scope], starts[scope + 1]):
+            needed[members[member]] = True
     for at in range(len(order) - 1, -1, -1):
         if needed[order[at]]:
             first -= 1
             tables[first] = order[at]
-            for parent in members[starts[order[at]] : starts[order[at] + 1]]:
-                needed[parent] = True
+            for member in range(starts[order[at]], starts[order[at] + 1]):
+                needed[members[member]] = True
     return tables[first:]
 
 
@@ -37,7 +37,7 @@ def _filled(count: int, value: int) -> Ints:
     return array
 
 
-@compiled
+@compiled_if_needed
 def join(
     sizes: Ints, scopes: Scopes, tables: Ints, fixed: Flags, buckets: Scopes
 ) -> tuple[Scopes, Ints, Ints]:
@@ -46,11 +46,11 @@ def join(
     Tables whose variables are all fixed live in empty cliques, which come first.
     """
     (starts, members), (bucket_starts, listed) = scopes, buckets
-    count, none = len(bucket_starts) - 1, ZERO - 1
+    count = len(bucket_starts) - 1
     turn = _filled(len(sizes), count)
     for bucket in range(count):
         turn[listed[bucket_starts[bucket]]] = bucket
-    load, homes = _filled(count + 1, ZERO), _filled(len(tables), count)
+    load, homes = _filled(count + 1, 0), _filled(len(tables), count)
     for at in range(len(tables)):
         for variable in members[starts[tables[at]] : starts[tables[at] + 1]]:
             if not fixed[variable]:
@@ -59,8 +59,8 @@ def join(
 
     # A bucket that lies within one of its children is merged with it, unless its tables would then
     # be multiplied over many more entries.
-    above, size = _filled(count, count), _filled(count, ZERO + 1)
-    widest, within, merged = _filled(count, none), _filled(count + 1, none), _filled(count + 1, none)
+    above, size = _filled(count, count), _filled(count, 1)
+    widest, within, merged = _filled(count, -1), _filled(count + 1, -1), _filled(count + 1, -1)
     for bucket in range(count):
         scope = listed[bucket_starts[bucket] : bucket_starts[bucket + 1]]
         for at in range(len(scope)):
@@ -80,8 +80,8 @@ def join(
     cliques = clique = (load[count] + _SCALARS - 1) // _SCALARS
     for bucket in range(count):
         cliques += merged[bucket] < 0
-    number, parents = _filled(count + 1, none), _filled(cliques, none)
-    clique_starts, kept = _filled(cliques + 1, ZERO), _filled(len(listed), ZERO)
+    number, parents = _filled(count + 1, -1), _filled(cliques, -1)
+    clique_starts, kept = _filled(cliques + 1, 0), _filled(len(listed), 0)
     for bucket in range(count):
         if merged[bucket] < 0:
             number[bucket], end = clique, clique_starts[clique]

@@ -23,14 +23,14 @@ _MOST_LISTED = 2**12  # combinations of states, up to which it is quickest to wo
 def most_probable_of(
     queries: Queries, targets: Names, evidence: Evidence | None, memory: float
 ) -> Assignment:
-    places = queries.targets(targets)[0].places
-    nodes = [node for _, _, node in places.values()]
+    layout = queries.targets(targets)[0]
+    names, nodes = tuple(layout.places), layout.nodes
     if 0 < len(nodes) <= 32 and math.prod(len(node.states) for node in nodes) <= _MOST_LISTED:
-        joint = queries.joint(tuple(places), evidence, memory)
+        joint = queries.joint(names, evidence, memory)
         table = np.asarray(joint)
         states = [int(state) for state in np.unravel_index(table.argmax(), table.shape)]
         return Assignment(nodes, states, math.log(table.max()) + joint.log_evidence)
-    findings, numbers = read_findings(queries.model, evidence), queries.numbers(places)
+    findings, numbers = read_findings(queries.model, evidence), queries.numbers(names)
     case = Case.of(queries.model, findings)
     found, value = _sum_then_maximise(queries, numbers, case, memory)
     if not value > -math.inf:

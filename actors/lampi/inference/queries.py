@@ -1,6 +1,7 @@
 """Exact answers about one network, with plans kept for the questions that come again."""
 
 import functools
+import itertools
 import math
 import threading
 from collections.abc import Hashable, Iterable, Sequence
@@ -61,7 +62,8 @@ class Queries:
         spelled = functools.cache(lambda states: {state: at for at, state in enumerate(states)})
         nodes = (*model.nodes.values(), *(() if model.split is model else model.split.nodes.values()))
         self.positions = {node.name: spelled(node.states) for node in nodes}
-        self._known = {node.name: (self.positions[node.name], node) for node in nodes}
+        self._states = {node.name: (self.positions[node.name], node) for node in nodes}
+        self._alone = dict(zip(self.factors.names, itertools.count(len(self.factors.names))))
         self._plans: dict[Hashable, Plan] = {}
         self._plan_bytes = 0
         self._lock = threading.Lock()
@@ -70,8 +72,8 @@ class Queries:
         )
 
     def _read_targets(self, targets: Names | None) -> tuple[Layout, Ints]:
-        layout = Layout.of(self.model, self._known, targets)
-        return layout, self.factors.alone(map(self.factors.number.__getitem__, layout.places))
+        layout = Layout.of(self.model, self._states, targets)
+        return layout, ints(map(self._alone.__getitem__, layout.places))
 
     def numbers(self, names: Iterable[str]) -> Ints:
         return ints(map(self.factors.number.__getitem__, names))
@@ -79,13 +81,13 @@ class Queries:
     def inputs(self, hard: Names, soft: Names) -> tuple[Ints, Ints]:
         """The `rows` and `given` of a plan for findings on these nodes."""
         number, given = self.factors.number, []
-        rows = [-1] * len(number)
-        for name, at in self.model.for_copies({name: at for at, name in enumerate(hard + soft)}).items():
+        rows, places = [-1] * len(number), dict(zip(hard + soft, itertools.count()))
+        for name, at in (places if self.model.split is self.model else self.model.for_copies(places)).items():
             if at < len(hard):
                 rows[number[name]] = at
             else:
-                given.append(number[name])
-        return ints(rows), self.factors.alone(given)
+                given.append(self._alone[name])
+        return ints(rows), ints(given)
 
     def _remember(self, key: Hashable, plan: Plan) -> None:
         """The oldest plans give way when there are too many, or they are too large."""

@@ -1,8 +1,8 @@
 """Kernels that carry the belief of some linked nodes along a sequence, forward and back.
 
 Frame t has the transition `moves[move_of[t]]`, from the state before to the state now, and the likelihood
-`looks[look_of[t]]`. The arithmetic is LINEAR, LOG or MAX, as in the message kernel. Each kernel takes the
-number of states as the length of `states`; see `counting`.
+`looks[look_of[t]]`. The arithmetic is LINEAR, LOG or MAX, as in the message kernel. The kernels take it as
+the length of `kind`, and the number of states as the length of `states`; see `constant`.
 """
 
 import math
@@ -20,13 +20,15 @@ _MOST_STATES_UNROLLED = 32
 _SAFE_RANGE = 1e30
 
 
-def counting(states: int, frames: int) -> Sized:
-    """Something of this length. That of a tuple is part of its type, so numba unrolls the loops over it.
+def constant(number: int) -> Sized:
+    """A tuple of this length, which is part of its type, so numba compiles a kernel for that number alone."""
+    return (0,) * number
 
-    That is several times faster, but it compiles the kernels once more for each number of states.
-    """
+
+def counting(states: int, frames: int) -> Sized:
+    """Something of this length. If it is constant, the loops are unrolled, which is several times faster."""
     is_worth_it = frames >= _FRAMES_WORTH_COMPILING and states <= _MOST_STATES_UNROLLED
-    return (0,) * states if is_worth_it else np.empty(states)
+    return constant(states) if is_worth_it else np.empty(states)
 
 
 @helper(forceinline=True)
@@ -77,10 +79,10 @@ def _move(arithmetic: int, size: int, before: Floats, moves: Floats, move: np.ui
         after[j] = total
 
 
-@helper(forceinline=True)
-def _forward(
-    arithmetic: int,
-    size: int,
+@compiled
+def forward(
+    kind: Sized,
+    states: Sized,
     moves: Floats,
     move_of: Ints,
     looks: Floats,
@@ -88,7 +90,14 @@ def _forward(
     beliefs: Floats,
     totals: Floats,
 ) -> None:
-    belief, moved = beliefs[0].copy(), np.empty(size)
+    """From the belief in row 0, fill the next row for each frame.
+
+    `totals` gets what each was divided by. Maxima are not divided.
+    """
+    arithmetic, size = len(kind), len(states)
+    belief, moved = np.empty(size), np.empty(size)
+    for j in range(size):
+        belief[j] = beliefs[0, j]
     before = _total(arithmetic, size, belief)
     for t in range(len(move_of)):
         _move(arithmetic, size, belief, moves, np.uint64(move_of[t]), moved)
@@ -103,58 +112,8 @@ def _forward(
 
 
 @compiled
-def forward(
-    arithmetic: int,
-    states: Sized,
-    moves: Floats,
-    move_of: Ints,
-    looks: Floats,
-    look_of: Ints,
-    beliefs: Floats,
-    totals: Floats,
-) -> None:
-    """From the belief in row 0, fill the next row for each frame.
-
-    `totals` gets what each was divided by. Maxima are not divided.
-    """
-    if arithmetic == LINEAR:  # a constant lets the compiler drop the other branches from the loops
-        _forward(LINEAR, len(states), moves, move_of, looks, look_of, beliefs, totals)
-    elif arithmetic == LOG:
-        _forward(LOG, len(states), moves, move_of, looks, look_of, beliefs, totals)
-    else:
-        _forward(MAX, len(states), moves, move_of, looks, look_of, beliefs, totals)
-
-
-@helper(forceinline=True)
-def _backward(
-    arithmetic: int,
-    size: int,
-    moves: Floats,
-    move_of: Ints,
-    looks: Floats,
-    look_of: Ints,
-    filtered: Floats,
-    later: Floats,
-    smoothed: Floats,
-) -> None:
-    weights, told = np.empty(size), later.copy()
-    for done in range(len(move_of)):
-        t = np.uint64(len(move_of) - 1 - done)
-        for j in range(size):
-            weights[j] = _times(arithmetic, filtered[t, j], told[j])
-        total = _total(arithmetic, size, weights)
-        for j in range(size):
-            smoothed[t, j] = _over(arithmetic, weights[j], total)
-            weights[j] = _times(arithmetic, told[j], looks[np.uint64(look_of[t]), j])
-        _kept_in_range(arithmetic, size, weights, _total(arithmetic, size, weights))
-        _move(arithmetic, size, weights, moves, np.uint64(move_of[t]), told)
-    for j in range(size):
-        later[j] = told[j]
-
-
-@compiled
 def backward(
-    arithmetic: int,
+    kind: Sized,
     states: Sized,
     moves: Floats,
     move_of: Ints,
@@ -168,10 +127,22 @@ def backward(
 
     Here `moves` go from the state now to the state before.
     """
-    if arithmetic == LINEAR:
-        _backward(LINEAR, len(states), moves, move_of, looks, look_of, filtered, later, smoothed)
-    else:
-        _backward(LOG, len(states), moves, move_of, looks, look_of, filtered, later, smoothed)
+    arithmetic, size = len(kind), len(states)
+    weights, told = np.empty(size), np.empty(size)
+    for j in range(size):
+        told[j] = later[j]
+    for done in range(len(move_of)):
+        t = np.uint64(len(move_of) - 1 - done)
+        for j in range(size):
+            weights[j] = _times(arithmetic, filtered[t, j], told[j])
+        total = _total(arithmetic, size, weights)
+        for j in range(size):
+            smoothed[t, j] = _over(arithmetic, weights[j], total)
+            weights[j] = _times(arithmetic, told[j], looks[np.uint64(look_of[t]), j])
+        _kept_in_range(arithmetic, size, weights, _total(arithmetic, size, weights))
+        _move(arithmetic, size, weights, moves, np.uint64(move_of[t]), told)
+    for j in range(size):
+        later[j] = told[j]
 
 
 @compiled

@@ -119,5 +119,5 @@ class StateSequence(_ByFrameOrNode[Assignment]):
         """A row per frame, and a column of states for each target."""
         import pyarrow
 
-        places, path = self._layout.places.items(), self._sequence.path
-        return pyarrow.table({name: categories(path(name), node.states) for name, (_, _, node) in places})
+        nodes, path = self._layout.nodes, self._sequence.path
+        return pyarrow.table({node.name: categories(path(node.name), node.states) for node in nodes})

@@ -3,11 +3,12 @@
 import numpy as np
 
 from lampi.inference.arrays import Ints, Scopes
-from lampi.jit import compiled, helper
+from lampi.jit import compiled_if_needed, helper
 
 LARGE = 256
 """For a single case, a clique with fewer entries than this is not worth the extra step of a split."""
 _MOST_GROUPS = 16
+_MOST_BITS = 62  # a clique with more variables is left whole
 
 
 @helper()
@@ -15,7 +16,7 @@ def _mask(variables: Ints, scope: Ints) -> int:
     """Which of a clique's variables are among these, as bits."""
     mask = 0
     for variable in variables:
-        for at in range(len(scope)):
+        for at in range(min(len(scope), _MOST_BITS)):
             if scope[at] == variable:
                 mask |= 1 << at
     return mask
@@ -30,7 +31,7 @@ def _size(mask: int, scope: Ints, sizes: Ints) -> int:
     return size
 
 
-@compiled
+@compiled_if_needed
 def split(
     sizes: Ints,
     scopes: Scopes,
@@ -81,7 +82,7 @@ def split(
             item = following[item]
         for turn in range(2 * count):
             host = first + clique if turn == 0 else made_before + turn - 1
-            if host >= made or len(scope) > 62:
+            if host >= made or len(scope) > _MOST_BITS:
                 break
             size, group_count, item = _size(masks[host], scope, sizes), 0, heads[host]
             while item >= 0 and size >= smallest:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lampi.inference.arrays import Ints, Packed, Records, Scopes
-from lampi.jit import ZERO, compiled, helper
+from lampi.jit import compiled_if_needed, helper
 
 TABLE = np.dtype([(field, np.int64) for field in ("first", "last", "offset", "size", "constant")])
 """A table over `members[first:last]`, at `offset` among the constants or in the work array."""
@@ -17,10 +17,16 @@ STEP = np.dtype([(field, np.int64) for field in ("scope", "first", "inputs", "ou
 
 @helper()
 def _declare(table: Any, scope: Ints, sizes: Ints, members: Ints, first: int) -> int:
-    table.first, table.last, table.size, table.constant, table.offset = first, first + len(scope), 1, 0, 0
+    table["first"], table["last"], table["size"], table["constant"], table["offset"] = (
+        first,
+        first + len(scope),
+        1,
+        0,
+        0,
+    )
     for at in range(len(scope)):
         members[first + at] = scope[at]
-        table.size *= sizes[scope[at]]
+        table["size"] *= sizes[scope[at]]
     return first + len(scope)
 
 
@@ -35,11 +41,11 @@ def _list(table: int, following: Ints, operands: Ints, end: int, shift: int) -> 
 
 @helper()
 def _record(step: Any, scope: int, first: int, outputs: int, end: int, replies: int) -> None:
-    step.scope, step.first, step.replies = scope, first, replies
-    step.inputs, step.outputs = outputs - first, end - outputs
+    step["scope"], step["first"], step["replies"] = scope, first, replies
+    step["inputs"], step["outputs"] = outputs - first, end - outputs
 
 
-@compiled
+@compiled_if_needed
 def assemble(
     sizes: Ints,
     scopes: Scopes,
@@ -78,16 +84,16 @@ def assemble(
     for cluster in range(count):
         heads[cluster, 0] = heads[cluster, 1] = heads[cluster, 2] = -1
         surplus[cluster] = 0
-    end, space, root_count = ZERO, 0, 0
+    end, space, root_count = 0, 0, 0
     for at in range(len(chosen)):
         table = tables[at]
         end = _declare(table, listed[starts[chosen[at]] : starts[chosen[at] + 1]], sizes, members, end)
         if at < constants:
-            table.constant, table.offset = 1, offsets[chosen[at]]
+            table["constant"], table["offset"] = 1, offsets[chosen[at]]
         else:
-            table.offset, space = space, space + table.size
+            table["offset"], space = space, space + table["size"]
         if at >= known:
-            ends[at - known] = table.offset
+            ends[at - known] = table["offset"]
         kind = 2 if at >= known else 0
         surplus[homes[at]] += at < known
         following[at], heads[homes[at], kind] = heads[homes[at], kind], at
@@ -117,11 +123,11 @@ def assemble(
             table = tables[message + at]
             end = _declare(table, scope if at == 2 else separator[:shared], sizes, members, end)
             if (at == 0 and sends) or (at == 1 and asks and parent >= 0):
-                table.offset, space = space, space + table.size
+                table["offset"], space = space, space + table["size"]
 
     steps: Records = np.empty(2 * count, STEP)
     operands, outward = np.empty(2 * len(chosen) + 5 * count, np.int64), np.empty(count, np.int64)
-    end, taken = ZERO, 0
+    end, taken = 0, 0
     for turn in range(2 * count):
         inward = turn < count
         cluster = turn if inward else 2 * count - 1 - turn
@@ -129,16 +135,16 @@ def assemble(
         outward[cluster] = -1
         if (prune and not surplus[cluster]) if inward else (heads[cluster, 1] < 0 and heads[cluster, 2] < 0):
             continue
-        replied = _list(heads[cluster, 0], following, operands, end, ZERO)
+        replied = _list(heads[cluster, 0], following, operands, end, 0)
         if not inward and parents[cluster] >= 0:
             operands[replied], replied = message + 1, replied + 1
-        outputs = _list(heads[cluster, 1], following, operands, replied, ZERO)
+        outputs = _list(heads[cluster, 1], following, operands, replied, 0)
         if inward:
             operands[outputs], end = message, outputs + 1
         else:
-            end = _list(heads[cluster, 1], following, operands, outputs, ZERO + 1)
-            end = _list(heads[cluster, 2], following, operands, end, ZERO)
+            end = _list(heads[cluster, 1], following, operands, outputs, 1)
+            end = _list(heads[cluster, 2], following, operands, end, 0)
             outward[cluster] = taken
-        _record(steps[taken], message + 2, first, outputs, end, ZERO if inward else outputs - replied)
+        _record(steps[taken], message + 2, first, outputs, end, 0 if inward else outputs - replied)
         taken += 1
     return (sizes, members, tables, operands[:end], steps[:taken], ends, roots[:root_count]), outward, space

@@ -22,6 +22,7 @@ from lampi.inference.record import Propagation
 from lampi.model.model import Model
 from lampi.model.table import Floats
 from lampi.model.witnesses import discounted_witnesses
+from lampi.one_off import one_off
 
 
 @attrs.frozen(eq=False)
@@ -131,6 +132,7 @@ class TimeSlice:
     several linked nodes together and the linked nodes' transitions, then the beliefs and the one carried out.
     """
 
+    @one_off()
     def __init__(self, model: Model) -> None:
         self.model, plain = model, model.split
         self.nodes, self.groups = list(plain.nodes.values()), linked_groups(plain)

@@ -1,6 +1,7 @@
 """Moving averages of each frame's own belief: the simple remedy for flicker that a network must beat."""
 
 import itertools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -32,7 +33,7 @@ def _exponential(beliefs: Floats, elapsed: Floats, seconds: float) -> Floats:
     averaged = beliefs.copy()
     for frame in range(1, len(beliefs)):
         if elapsed[frame] >= 0:
-            kept = np.exp(-elapsed[frame] / seconds)
+            kept = math.exp(-elapsed[frame] / seconds)
             for state in range(beliefs.shape[1]):
                 averaged[frame, state] += kept * (averaged[frame - 1, state] - beliefs[frame, state])
     return averaged

@@ -20,6 +20,7 @@ from lampi.tables.cases import Cases
 # A tie must be this large, because rounding makes a few continuous measurements equal by chance.
 _FEWEST_TIED = 3
 _LEAST_TIED_SHARE = 0.05  # of the cases in the value's bin
+_CASES_WORTH_COMPILING = 50_000
 
 
 class Histogram:
@@ -149,7 +150,8 @@ def observed_sums(node: Node, way: Histogram, cases: Cases) -> Floats:
     for name in family:
         if cases.codes[name].min() < 0:
             cells[cases.codes[name] < 0] = size
-    plain = _tally(cells, size + 1) if cases.weights is None else np.bincount(cells, cases.weights, size + 1)
+    is_long = cases.weights is None and cases.count >= _CASES_WORTH_COMPILING
+    plain = _tally(cells, size + 1) if is_long else np.bincount(cells, cases.weights, size + 1)
     sums = [plain, *(np.bincount(cells, extra * cases.times, size + 1) for extra in way.extras(cases))]
     return np.stack(sums, axis=-1, dtype=float)[:size].reshape(*shape, way.size)
 

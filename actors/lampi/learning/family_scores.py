@@ -16,7 +16,7 @@ import numpy as np
 
 from lampi.inference.arrays import Codes, Ints
 from lampi.inference.solving import THREADS
-from lampi.jit import ZERO, compiled, helper
+from lampi.jit import compiled, helper
 from lampi.model.table import Floats
 
 MOST_CELLS = 2**16
@@ -50,7 +50,9 @@ class FamilyScores:
         self.work = 0
         """Roughly how many cases have been counted."""
         self._each = codes.shape[1] + _CASES_PER_CALL
-        self._lists = _list_cases(codes, sizes)
+        starts = np.zeros((len(sizes), sizes.max() + 1), np.int64)
+        rows = np.empty(codes.size + 1, np.uint32)
+        self._lists = starts, rows[: _list_cases(codes, sizes, starts, rows)]
 
     def best_subset(self, child: int, parents: int, kept: int, most: int) -> tuple[int, float]:
         """Drop parents, but none that is `kept`, while that helps or they are too many. Add the score."""
@@ -100,9 +102,11 @@ def _scratch(size: int, weights: Floats | None) -> Any:
 
 
 @compiled
-def _list_cases(codes: Codes, sizes: Ints) -> tuple[Ints, Any]:
-    """List the cases in each state of each column, end to end. The commonest state's list is left empty."""
-    starts, rows = np.zeros((len(sizes), sizes.max() + 1), np.int64), np.empty(codes.size + 1, np.uint32)
+def _list_cases(codes: Codes, sizes: Ints, starts: Ints, rows: Any) -> int:
+    """List the cases in each state of each column, end to end, and return how many are listed.
+
+    The commonest state's list is left empty.
+    """
     end = 0
     for column in range(len(sizes)):
         states, commonest, most = codes[column], 0, 0
@@ -118,7 +122,7 @@ def _list_cases(codes: Codes, sizes: Ints) -> tuple[Ints, Any]:
                 rows[np.uint64(end)] = row
                 end += states[row] == state
             starts[column, state + 1] = end
-    return starts, rows[:end]
+    return end
 
 
 @helper(forceinline=True)
@@ -236,8 +240,8 @@ def _shrink(
     """The cases are counted once, and each smaller table is a sum over the last."""
     counts = _count(codes, sizes, weights, scratch, family)[1]
     if not len(counts):
-        return ZERO, HOPELESS
-    states, parents, dropped = sizes[family[-1]], len(family) - 1, ZERO
+        return 0, HOPELESS
+    states, parents, dropped = sizes[family[-1]], len(family) - 1, 0
     score = _fit(counts, states, len(counts)) - _cost(len(counts), states, parents, cases)
     while True:
         best, highest, smaller, inner = -1, -np.inf if parents > most else score - TIE, counts, len(counts)
@@ -267,14 +271,16 @@ def _gains(
 ) -> Floats:
     """The cases in a column's commonest state are not visited: they are those that are left."""
     cells, whole = _count(codes, sizes, weights, scratch, family)
-    gains, states, count = np.full(len(others), HOPELESS), sizes[family[-1]], len(whole)
+    gains, states, count = np.empty(len(others)), sizes[family[-1]], len(whole)
+    for at in range(len(others)):
+        gains[at] = HOPELESS
     if not count:
         return gains
     part, rest = np.empty(count), np.empty(count)
-    before = _fit(whole, states, count) - _cost(count, states, ZERO, cases)
+    before = _fit(whole, states, count) - _cost(count, states, 0, cases)
     for at, other in enumerate(others):
         if count * sizes[other] <= MOST_CELLS:
-            score = -_cost(count * sizes[other], states, ZERO + 1, cases)
+            score = -_cost(count * sizes[other], states, 1, cases)
             for cell in range(count):
                 rest[cell] = whole[cell]
             for state in range(sizes[other]):

@@ -51,7 +51,7 @@ def predicted(model: Model, data: Dataset, node: str) -> tuple[Floats, Ints]:
         ([evidence.findings(row) for row in range(*rows)], None if np.isnan(elapsed) else elapsed)
         for rows, elapsed in zip(itertools.pairwise(data.bounds), data.elapsed.tolist(), strict=True)
     )
-    place = Queries(model).targets(None)[0].places[node][0]
+    place = Queries(model).targets(None)[0].places[node]
     steps = tracked(followed(model, frames), "Following the sequences", data.frames)
     belief, chosen = zip(*((step.beliefs[place], step.chosen) for step in steps), strict=True)
     return np.array(belief), data.bounds[:-1] + chosen
