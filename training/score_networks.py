@@ -14,7 +14,7 @@ from pathlib import Path
 
 import all_clues
 import numpy as np
-from learn_networks import HERE, flights, real_stills
+from learn_networks import HERE, flight, joined, real_stills
 from sklearn.metrics import roc_auc_score
 
 import lampi
@@ -133,7 +133,7 @@ def refusals(data: Path, photos: list[Path]) -> None:
 
 def simulated() -> None:
     unrelated = lampi.observe(NAVIGATOR, stills(SCORING_SEEDS[0], 1000), stills=True)
-    moving = flights(NAVIGATOR, SCORING_SEEDS)
+    moving = joined(lampi.observe(NAVIGATOR, iter(flight(seed))) for seed in SCORING_SEEDS)
     rows = []
     for node, frames in (
         ("Diverticulum", unrelated),
