@@ -78,9 +78,9 @@ def covered(objects: lampi.Objects) -> Covered:
 def _covered(
     corners: Floats, from_left: Ints, standing: Floats, seen: Mask, hides: Mask
 ) -> tuple[Floats, Floats]:
-    doubled, hidden = np.zeros(len(corners)), np.zeros(len(corners))
-    areas = np.empty(len(corners))
+    doubled, hidden, areas = np.empty(len(corners)), np.empty(len(corners)), np.empty(len(corners))
     for row in range(len(corners)):
+        doubled[row] = hidden[row] = 0
         areas[row] = (corners[row, 2] - corners[row, 0]) * (corners[row, 3] - corners[row, 1])
     for place, one in enumerate(from_left):
         for other in from_left[place + 1 :]:

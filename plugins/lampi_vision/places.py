@@ -111,16 +111,13 @@ _CENTRE = np.array([[0.5, 0], [0, 0.5], [0.5, 0], [0, 0.5]])
 @lampi.compiled
 def _inside(points: Floats, polygon: Floats) -> NDArray[np.bool_]:
     """By the even-odd rule. A point beyond the frame counts as just within it, as feet often are."""
-    inside = np.zeros(len(points), np.bool_)
+    inside = np.empty(len(points), np.bool_)
     for row in range(len(points)):
+        inside[row] = False
         x, y = min(max(points[row, 0], 1e-9), 1 - 1e-9), min(max(points[row, 1], 1e-9), 1 - 1e-9)
         for corner in range(len(polygon)):
-            x0, y0, x1, y1 = (
-                polygon[corner - 1, 0],
-                polygon[corner - 1, 1],
-                polygon[corner, 0],
-                polygon[corner, 1],
-            )
+            x0, y0 = polygon[corner - 1, 0], polygon[corner - 1, 1]
+            x1, y1 = polygon[corner, 0], polygon[corner, 1]
             if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
                 inside[row] = not inside[row]
     return inside
@@ -137,11 +134,12 @@ def _sides(
     earlier: NDArray[np.int64],
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Where each object last stood on its side, across and along the line; and whether it has crossed."""
-    last, crossed = np.empty((len(points), 2)), np.zeros(len(points), np.bool_)
+    last, crossed = np.empty((len(points), 2)), np.empty(len(points), np.bool_)
     dx, dy = line[1, 0] - line[0, 0], line[1, 1] - line[0, 1]
     for row in range(len(points)):
         x, y = points[row, 0] - line[0, 0], points[row, 1] - line[0, 1]
         offset, along = dx * y - dy * x, (dx * x + dy * y) / (dx**2 + dy**2)
+        crossed[row] = False
         if earlier[row] >= 0:
             old_offset, old_along = before[earlier[row], 0], before[earlier[row], 1]
             size = abs(dy) * (corners[row, 2] - corners[row, 0]) + abs(dx) * (

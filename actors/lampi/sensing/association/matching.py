@@ -54,9 +54,10 @@ def _reach(tracks: Floats, step: float) -> Floats:
 @compiled
 def _gains(tracks: Floats, sightings: Floats, rows: Ints, columns: Ints, step: float) -> Floats:
     """For each pair, about the log-odds that the sighting shows that track and not something new."""
-    gains = np.zeros(len(rows))
+    gains = np.empty(len(rows))
     for pair in range(len(rows)):
         track, sighting = tracks[rows[pair]], sightings[columns[pair]]
+        gains[pair] = 0
         if sighting[ID] >= 0:
             continue
         misfit, spread = 1.0, 1.0

@@ -42,9 +42,8 @@ FEWEST_FOR_CAMERA = 3
 
 
 @compiled
-def predicted(before: Floats, step: float) -> Floats:
-    """The tracks `step` seconds later."""
-    tracks = before.copy()
+def predict(tracks: Floats, step: float) -> None:
+    """Moves the tracks on by `step` seconds."""
     for row in range(len(tracks)):
         track = tracks[row]
         # What comes nearer grows and speeds up in the picture, and is harder to foresee.
@@ -63,7 +62,6 @@ def predicted(before: Floats, step: float) -> Floats:
             track[RATE_VARIANCE + axis] += added
         track[AGE] += step
         track[UNSEEN] += step
-    return tracks
 
 
 @compiled
@@ -102,9 +100,11 @@ def corrected(
     The last array holds the rows that the former had in `tracks`.
     """
     room = len(tracks) + len(sightings)
-    after, corners = np.zeros((room, TRACK_COLUMNS)), np.empty((room, 4))
+    after, corners = np.empty((room, TRACK_COLUMNS)), np.empty((room, 4))
     shown_by, came_from = np.empty(room, np.int64), np.empty(room, np.int64)
-    taken, count, kept = np.zeros(len(sightings)), 0, 0
+    taken, count, kept = np.empty(len(sightings), np.int64), 0, 0
+    for column in range(len(sightings)):
+        taken[column] = 0
     for row in range(room):
         old = row < len(tracks)
         column, track = partner[row] if old else row - len(tracks), after[count]
@@ -112,8 +112,8 @@ def corrected(
             continue
         if old:
             came_from[kept], kept = row, kept + 1
-            for each in range(TRACK_COLUMNS):
-                track[each] = tracks[row, each]
+        for each in range(TRACK_COLUMNS):
+            track[each] = tracks[row, each] if old else 0.0
         if column >= 0:
             taken[column] = 1
             _correct(track, sightings[column], step)

@@ -54,21 +54,20 @@ def partners(rows: Ints, columns: Ints, gains: Floats, height: int, width: int) 
     The pairs are ordered by row. Each row in turn takes the cheapest augmenting path, as in the Hungarian
     method, so it visits only the rows that it competes with. Column `width + row` stands for no partner.
     """
-    starts = np.zeros(height + 1, np.int64)
-    for row in rows:
-        starts[row + 1] += 1
-    partner, row_price = np.empty(height, np.int64), np.zeros(height)
+    starts, partner, row_price = np.empty(height + 1, np.int64), np.empty(height, np.int64), np.empty(height)
     owner, price, cost = (
         np.empty(width + height, np.int64),
-        np.zeros(width + height),
-        np.zeros(width + height),
+        np.empty(width + height),
+        np.empty(width + height),
     )
     came_from, reached = np.empty(width + height, np.int64), np.empty(width + height, np.int64)
     for column in range(width + height):
-        owner[column], cost[column] = -1, np.inf
+        owner[column], price[column], cost[column] = -1, 0, np.inf
+    starts[0] = end = 0
     for new in range(height):
-        starts[new + 1] += starts[new]
-        partner[new] = -1
+        while end < len(rows) and rows[end] == new:
+            end += 1
+        starts[new + 1], partner[new] = end, -1
         row, so_far, settled, count = new, 0.0, 0, 0
         while row >= 0:
             for pair in range(starts[row], starts[row + 1] + 1):

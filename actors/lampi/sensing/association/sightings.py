@@ -32,7 +32,9 @@ def sighted(
     These two have a last column of -1 and of NaN, for an object that is unseen. `kinds` numbers the classes,
     and gains those that are new.
     """
-    table, boxes, scores = _empty(len(detections), sum(map(len, detections.values())))
+    room = sum(map(len, detections.values()))
+    table, shape = np.empty((room, SIGHTING_COLUMNS)), (len(detections), room + 1)
+    boxes, scores = np.full(shape, -1, np.int64), np.full(shape, np.nan)
     count, recalls = 0, np.empty(len(detections))
     for number, (name, found) in enumerate(detections.items()):
         detector, given = settings.detectors.get(name, _UNKNOWN), np.ascontiguousarray(found.scores)
@@ -50,7 +52,8 @@ def sighted(
         else:
             partner = boxes[number, : len(new)].copy()  # all -1
         count = _merge(table, count, new, partner, given, boxes[number], scores[number])
-    return _finished(table, count, boxes, recalls), boxes, scores
+    _finish(table[:count], boxes, recalls)
+    return table[:count], boxes, scores
 
 
 def pair_by_id(partner: Ints, ids: Ints, others: Floats) -> None:
@@ -63,18 +66,9 @@ def pair_by_id(partner: Ints, ids: Ints, others: Floats) -> None:
 
 
 @compiled
-def _empty(detectors: int, room: int) -> tuple[Floats, Ints, Floats]:
-    boxes, scores = np.empty((detectors, room + 1), np.int64), np.empty((detectors, room + 1))
-    for detector in range(detectors):
-        for place in range(room + 1):
-            boxes[detector, place], scores[detector, place] = -1, np.nan
-    return np.empty((room, SIGHTING_COLUMNS)), boxes, scores
-
-
-@compiled
 def _rows(corners: Floats, scores: Floats, detector: Floats) -> Floats:
     """One detector's boxes as sightings, with its bias taken out. `detector` is `Detector.numbers`."""
-    rows = np.zeros((len(corners), SIGHTING_COLUMNS))
+    rows = np.empty((len(corners), SIGHTING_COLUMNS))
     logits, slope, offset, noise = detector[0], detector[1], detector[2], detector[3]
     for box in range(len(corners)):
         row, score = rows[box], scores[box]
@@ -92,9 +86,10 @@ def _rows(corners: Floats, scores: Floats, detector: Floats) -> Floats:
 
 @compiled
 def _gains(new: Floats, known: Floats, rows: Ints, columns: Ints, overlaps: Floats) -> Floats:
-    gains = np.zeros(len(rows))
+    gains = np.empty(len(rows))
     for pair in range(len(rows)):
         one, other, overlap = new[rows[pair]], known[columns[pair]], overlaps[pair]
+        gains[pair] = 0
         differ = one[KIND] != other[KIND] and min(one[KIND], other[KIND]) >= 0
         if overlap >= (SAME_DESPITE_KIND if differ else SAME_THING) and min(one[ID], other[ID]) < 0:
             gains[pair] = (overlap - 0.4) * (0.5 + one[CHANCE] * other[CHANCE]) / (10 if differ else 1)
@@ -125,9 +120,9 @@ def _merge(
 
 
 @compiled
-def _finished(table: Floats, count: int, boxes: Ints, recalls: Floats) -> Floats:
+def _finish(table: Floats, boxes: Ints, recalls: Floats) -> None:
     """Fills in centres and sizes, and lowers a sighting's odds for each detector that missed it."""
-    for place in range(count):
+    for place in range(len(table)):
         row = table[place]
         for axis in range(2):
             row[BOX + axis], row[BOX + 2 + axis] = (row[axis] + row[2 + axis]) / 2, row[2 + axis] - row[axis]
@@ -136,4 +131,3 @@ def _finished(table: Floats, count: int, boxes: Ints, recalls: Floats) -> Floats
             if boxes[detector, place] < 0:
                 real *= 1 - recalls[detector]
         row[CHANCE] = real / (real + 1 - row[CHANCE])
-    return table[:count]

@@ -48,7 +48,8 @@ def follow(
         step, ids, tracks = 0.0, np.empty(0, np.int64), np.empty((0, TRACK_COLUMNS))
     else:
         step = max(float(time - before.time), 0.0)
-        ids, tracks = before.ids, motion.predicted(before.tracks, step)
+        ids, tracks = before.ids, before.tracks.copy()
+        motion.predict(tracks, step)
         if any(before.kinds):
             tracks[:, TRACK_KIND] = [kinds.setdefault(kind, len(kinds) - 1) for kind in before.kinds]
     sightings, boxes, scores = sighted(detections, settings, kinds)
