@@ -209,7 +209,7 @@ def test_memory_does_not_grow_with_the_rows_of_a_file(tmp_path):
     import pyarrow
     from pyarrow import parquet
 
-    peak(1000)
+    peak(100_000)  # long enough to load the kernel that counts
     assert peak(2_000_000) < 1.2 * peak(400_000)
 
 
