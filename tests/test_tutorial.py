@@ -104,5 +104,22 @@ def test_the_tutorial_on_scores_prints_what_it_shows(tmp_path, monkeypatch, lamp
     assert '"event": "start", "interpretation": "open"' in Path("events.jsonl").read_text()
 
 
+def test_the_readme_runs_as_typed(tmp_path, monkeypatch, lampi_command):
+    monkeypatch.chdir(tmp_path)
+    Path("scenarios").symlink_to(PROJECT / "scenarios")
+    page, printed = "../README.md", ""
+    for line in "".join(blocks("sh", page)).splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "python":
+            runpy.run_path(arguments[0], run_name="__main__")
+        elif program == "lampi" and arguments[0] != "inspect":  # that one needs a terminal
+            status, out, error = lampi_command(*arguments)
+            assert status == 0, f"{line}\n{error}"
+            printed += out
+    assert _words(*blocks("", page)) in _words(printed)
+    exec(*blocks("python", page), {})
+    assert [Path("scenarios/door.toml").read_text()] == blocks("toml", "tutorial-scores.md")
+
+
 def _words(text):
     return " ".join(re.findall("[A-Za-z]+", text))
