@@ -162,8 +162,8 @@ class Session:
             image, detections = None, image
         if time is None and self._fps:
             time = self.summary.frames / self._fps
-        elif time is None:
-            time = image.time if isinstance(image, Frame) else monotonic() - self._started
+        elif time is None:  # in whole milliseconds the gaps recur, and their transitions are kept
+            time = image.time if isinstance(image, Frame) else round(monotonic() - self._started, 3)
         time = read_seconds(time)
         fields: dict[str, Any] = {"index": self.summary.frames, "time": time, "cut": bool(cut)}
         if isinstance(image, Frame):
