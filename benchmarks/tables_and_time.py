@@ -187,15 +187,15 @@ def resampling(times, folder):
 PARTS = labels, reading, saving, querying, learning, evaluating, refining, scoring, resampling
 
 
-def timed(ours, name="", peer=None):
-    seconds = race({"lampi": ours} | ({name: peer} if peer else {}), rounds=3)
+def timed(rounds, ours, name="", peer=None):
+    seconds = race({"lampi": ours} | ({name: peer} if peer else {}), rounds)
     return duration(seconds["lampi"]), f"{seconds[name] / seconds['lampi']:.1f}x" if peer else ""
 
 
 def rows(part):
     with tempfile.TemporaryDirectory() as scratch:
         for (work, *usual), (_, *large) in zip(part(1, Path(scratch)), part(10, Path(scratch)), strict=True):
-            yield work, "".join(usual[1:2]), *timed(*usual), *timed(*large)
+            yield work, "".join(usual[1:2]), *timed(3, *usual), *timed(1, *large)
 
 
 if __name__ == "__main__":

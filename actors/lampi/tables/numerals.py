@@ -9,6 +9,7 @@ import numpy as np
 from lampi.tables.cells import NO_VALUE
 from lampi.tables.distinct import as_numpy, is_worth_arrow
 
+_FEWEST_IN_ARROW = 200
 _GAP = f"(?i)^({'|'.join(map(re.escape, sorted(NO_VALUE)))})$"
 
 
@@ -17,14 +18,16 @@ def parsed_numbers(column: Any) -> Any:
 
     Any other column is left as it is: a short or empty one, or one with a word or a decimal comma in it.
     """
-    is_array = isinstance(column, np.ndarray)
-    if not is_worth_arrow(column) or (is_array and (column.dtype.kind not in "OU" or column.ndim > 1)):
+    is_arrow = hasattr(column, "type")
+    if not (len(column) >= _FEWEST_IN_ARROW if is_arrow else is_worth_arrow(column)):
+        return column
+    if isinstance(column, np.ndarray) and (column.dtype.kind not in "OU" or column.ndim > 1):
         return column
     import pyarrow
     from pyarrow import compute
 
     with contextlib.suppress(pyarrow.ArrowException, UnicodeError):
-        texts = column if hasattr(column, "type") else pyarrow.array(column, pyarrow.string())
+        texts = column if is_arrow else pyarrow.array(column, pyarrow.string())
         texts = compute.utf8_trim_whitespace(texts.cast(pyarrow.large_string()))
         filled = compute.indices_nonzero(compute.invert(compute.match_substring_regex(texts, _GAP)))
         texts.take(filled[:100]).cast("float64")  # a long cast that fails is slow
