@@ -171,7 +171,7 @@ class TimeSlice:
         """For each group: the cluster that takes its carried belief, as which table, and from which rows."""
         self.subject = self.rows[plain.subject]
         self.doubts = Doubts(self.linked, self.rows)
-        self.transitions = functools.lru_cache(32)(self._transitions)
+        self.transitions = functools.lru_cache(16)(self._transitions)
         self.free = functools.lru_cache(64)(lambda lanes: np.full((len(number), lanes), -1, np.int16))
 
     def _receiver_of(self, table: int) -> tuple[int, int, slice]:
