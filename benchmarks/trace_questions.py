@@ -147,6 +147,7 @@ def is_wanted(name):
 def of_traces(runs):
     for name, wait in ({name: functools.partial(timed, it) for name, it in CALLS.items()} | WAITS).items():
         if is_wanted(name):
+            wait(runs[0])  # loads and compiles what it needs
             yield name, *("" if (seconds := wait(run)) is None else duration(seconds) for run in runs)
 
 
@@ -155,6 +156,7 @@ def of_networks():
         network = lampi.load(PUBLIC / name)
         case, (node, *others) = network.sample(1, seed=1).to_pandas().iloc[0], network.nodes
         evidence = {it: case[it] for it in others[4::5]}
+        network.numbers(evidence, node)
         seconds = [timed(ask, evidence, node) for ask in (network.why, network.numbers)]
         yield name.partition(".")[0], len(network.nodes), *map(duration, seconds)
 
