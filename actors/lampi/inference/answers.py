@@ -66,11 +66,12 @@ class Layout:
         names = held = tuple(model.split.nodes if targets is None else dict.fromkeys(targets))
         if model.split is not model:
             held = tuple(dict.fromkeys(copy for name in names for copy in model.copies.get(name, (name,))))
+        end = 0
         try:
-            ends = list(itertools.accumulate([len(states[name][0]) for name in held], initial=0))
+            places = {name: slice(end, end := end + len(states[name][0])) for name in held}
         except KeyError as error:
             raise unknown("node", error.args[0], states) from None
-        return cls(model, states, names, dict(zip(held, map(slice, ends, ends[1:]), strict=True)))
+        return cls(model, states, names, places)
 
     @property
     def nodes(self) -> list[Node]:

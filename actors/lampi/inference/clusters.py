@@ -44,12 +44,12 @@ def clique_tree(factors: Factors, tables: Ints, fixed: Flags) -> Tree:
     """
     sizes, scopes = factors.sizes, factors.scopes
     best, least, spent = (sizes, sizes), math.inf, 0
-    for weights, bias in _heuristics(sizes):
+    for weights, bias in _heuristics(factors):
         buckets, work = eliminate(sizes, scopes, tables, fixed, weights, bias, min(least, _HOPELESS))
         if work < least:
             best, least = buckets, work
         spent += _ENTRIES_PER_LINK * len(buckets[1])
-        if spent > min(least, _MOST_SEARCH) or least > _HOPELESS:
+        if spent >= min(least, _MOST_SEARCH) or least > _HOPELESS:
             break
     if least > MOST_WORK:
         raise too_much_work(least)
@@ -71,9 +71,9 @@ def too_much_work(entries: float) -> TooLarge:
     )
 
 
-def _heuristics(sizes: Ints) -> Iterator[tuple[Ints, Floats]]:
+def _heuristics(factors: Factors) -> Iterator[tuple[Ints, Floats]]:
     """Weighted and plain minimum fill, and then both with noise, the same on every run."""
-    even = sizes * 0.0 + 1
+    sizes, even = factors.sizes, factors.ones
     yield sizes, even
     weights = sizes, np.ones_like(sizes)
     yield weights[1], even

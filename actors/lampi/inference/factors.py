@@ -81,6 +81,11 @@ class Factors:
     def logs(self) -> Floats:
         return logarithm(self.values)
 
+    @functools.cached_property
+    def ones(self) -> Floats:
+        """One for each variable."""
+        return np.ones(len(self.sizes))
+
     def alone(self, variables: Iterable[int]) -> Ints:
         """The scope of each variable by itself."""
         return ints(map(len(self.names).__add__, variables))

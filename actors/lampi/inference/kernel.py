@@ -31,8 +31,12 @@ product in logarithms. SCALED, which only `sweep` takes, is LINEAR with each mes
 BLOCK = 512
 _MOST_SCRATCH = 2**18
 _SAFE = 1e-270
-# A block reads one and the same entry of a table, a run of adjacent entries, or entries listed in an index.
+# A block meets a table in stretches of equal length, whose starts an index lists. A stretch is one and the
+# same entry, or a run of adjacent entries. Where those are too short to pay, the index lists every entry.
 _SAME, _RUN, _SCATTERED = range(3)
+_SHORTEST_STRETCH, _SHORTEST_SUM = 12, 3
+# An operand's "walk" says where the block starts in its table, which of those it is, and how many how long.
+_START, _LAYOUT, _STRETCHES, _LENGTH = range(4)
 # Each lane has scales: the divisors of its inward messages, as a product and a logarithm, and the smallest
 # of the entries that need to be accurate.
 _PRODUCT, _LOGARITHM, _LEAST = range(3)
@@ -42,55 +46,57 @@ _NO_CASES = np.empty((0, 0))
 
 @helper()
 def _multiply(
-    arithmetic: int,
-    layout: int,
-    table: Pointer,
-    index: Pointer,
-    row: Pointer,
-    out: Pointer,
-    lost: Pointer,
-    width: int,
+    arithmetic: int, store: Pointer, walk: Pointer, index: Pointer, row: Pointer, out: Pointer, lost: Pointer
 ) -> None:
-    """Multiply `row` by a block of the table, into `out`. `lost` keeps the rounding errors of logarithms."""
-    for j in range(width):
-        entry = table[index[j] if layout == _SCATTERED else j if layout == _RUN else 0]
-        if arithmetic == LINEAR:
-            out[j] = row[j] * entry
-        else:  # Kahan's summation, as there may be thousands of terms
-            term = entry - lost[j]
-            out[j] = row[j] + term
-            lost[j] = (out[j] - row[j]) - term if out[j] > -np.inf else 0.0
+    """Multiply `row` by a block of a table, into `out`. `lost` keeps the rounding errors of logarithms."""
+    table, layout, length = pointer(store, walk[_START]), walk[_LAYOUT], walk[_LENGTH]
+    for stretch in range(walk[_STRETCHES]):
+        entries = pointer(table, 0 if layout == _SCATTERED else index[stretch])
+        for j in range(length):
+            entry = entries[index[j] if layout == _SCATTERED else j if layout == _RUN else 0]
+            if arithmetic == LINEAR:
+                out[j] = row[j] * entry
+            else:  # Kahan's summation, as there may be thousands of terms
+                term = entry - lost[j]
+                out[j] = row[j] + term
+                lost[j] = (out[j] - row[j]) - term if out[j] > -np.inf else 0.0
+        row, out, lost = pointer(row, length), pointer(out, length), pointer(lost, length)
 
 
 @helper(fastmath={"reassoc"})
 def _deposit(
-    arithmetic: int, layout: int, table: Pointer, index: Pointer, left: Pointer, right: Pointer, width: int
+    arithmetic: int, store: Pointer, walk: Pointer, index: Pointer, left: Pointer, right: Pointer
 ) -> None:
-    """Add the product of `left` and `right` to a block of the table or, for MAX, keep the larger."""
-    if arithmetic != LINEAR:
-        for j in range(width):
-            at = index[j] if layout == _SCATTERED else j if layout == _RUN else 0
-            old, new = table[at], left[j] + right[j]
-            high, low = (old, new) if old > new else (new, old)
-            if arithmetic == LOG and low > high - 40:
-                high += math.log(1 + math.exp(low - high))
-            table[at] = high
-    elif layout == _SCATTERED:
-        for j in range(width):
-            table[index[j]] += left[j] * right[j]
-    elif layout == _RUN:
-        for j in range(width):
-            table[j] += left[j] * right[j]
-    else:
-        total = 0.0
-        for j in range(width):
-            total += left[j] * right[j]
-        table[0] += total
+    """Add the product of `left` and `right` to a block of a table or, for MAX, keep the larger."""
+    table, layout, length = pointer(store, walk[_START]), walk[_LAYOUT], walk[_LENGTH]
+    for stretch in range(walk[_STRETCHES]):
+        entries = pointer(table, 0 if layout == _SCATTERED else index[stretch])
+        if arithmetic != LINEAR:
+            for j in range(length):
+                at = index[j] if layout == _SCATTERED else j if layout == _RUN else 0
+                old, new = entries[at], left[j] + right[j]
+                high, low = (old, new) if old > new else (new, old)
+                if arithmetic == LOG and low > high - 40:
+                    high += math.log(1 + math.exp(low - high))
+                entries[at] = high
+        elif layout == _SCATTERED:
+            for j in range(length):
+                entries[index[j]] += left[j] * right[j]
+        elif layout == _RUN:
+            for j in range(length):
+                entries[j] += left[j] * right[j]
+        else:
+            total = 0.0
+            for j in range(length):
+                total += left[j] * right[j]
+            entries[0] += total
+        left, right = pointer(left, length), pointer(right, length)
 
 
 @helper()
 def _locate(
     table: Any,
+    is_output: bool,
     sizes: Pointer,
     members: Pointer,
     states: Pointer,
@@ -98,10 +104,11 @@ def _locate(
     axes: Pointer,
     rank: int,
     inner: int,
+    walk: Pointer,
     strides: Pointer,
     index: Pointer,
-) -> tuple[int, int]:
-    """Fill in a table's strides along the axes and, if scattered, its index. Return its start and layout."""
+) -> None:
+    """Fill in an operand's walk, its strides along the axes, and its index. The `inner` axes make a block."""
     stride = 1 if table.constant else lanes
     start = table.offset * stride
     same, run = lanes == 1 or table.constant != 0, lanes == 1 or table.constant == 0
@@ -124,19 +131,20 @@ def _locate(
                 index[lane] += known[lane] * np.int32(stride)
             same = run = False
         stride *= sizes[variable]
-    width = lanes
-    for axis in range(inner):
-        same, run = same and strides[axis] == 0, run and strides[axis] == width
-        width *= sizes[axes[axis]]
-    if same or run:
-        return start, _SAME if same else _RUN
-    width = lanes
-    for axis in range(inner):
-        stride, size, further = strides[axis], sizes[axes[axis]], pointer(index, width)
-        for j in range(width * (size - 1)):
+    length, axis = lanes, 0
+    while axis < inner and ((same and strides[axis] == 0) or (run and strides[axis] == length)):
+        same, run = strides[axis] == 0, strides[axis] != 0
+        length, axis = length * sizes[axes[axis]], axis + 1
+    shortest = _SHORTEST_SUM if same and is_output else _SHORTEST_STRETCH
+    is_scattered = not (same or run) or (axis < inner and length < shortest)
+    listed = lanes if is_scattered else 1
+    for outer in range(0 if is_scattered else axis, inner):
+        stride, size, further = strides[outer], sizes[axes[outer]], pointer(index, listed)
+        for j in range(listed * (size - 1)):
             further[j] = index[j] + stride
-        width *= size
-    return start, _SCATTERED
+        listed *= size
+    walk[_START], walk[_LAYOUT] = start, _SCATTERED if is_scattered else _SAME if same else _RUN
+    walk[_STRETCHES], walk[_LENGTH] = (1, listed) if is_scattered else (listed, length)
 
 
 @inlined
@@ -150,10 +158,9 @@ def _contract(
     """
     sizes, members, tables = pointer(program.sizes, 0), pointer(program.members, 0), program.tables
     operands, known, flat = pointer(program.operands, step.first), pointer(states, 0), pointer(work, 0)
-    rows, index, strides, places = scratch
+    rows, index, strides, walks = scratch
     lanes, inputs, count = work.shape[1], step.inputs, step.inputs + step.outputs
     axes, counter = pointer(strides, count), pointer(strides, count + 1)
-    starts, layouts = pointer(places, 0), pointer(places, 1)
     ones, lost = pointer(rows, 0), pointer(rows, inputs + 3)
 
     scope, rank, inner, width = tables[step.scope], 0, 0, lanes
@@ -166,8 +173,9 @@ def _contract(
             rank += 1
     for k in range(count):
         table = tables[operands[k]]
-        starts[k], layouts[k] = _locate(
-            table, sizes, members, known, lanes, axes, rank, inner, pointer(strides, k), pointer(index, k)
+        walk, own_strides, own_index = pointer(walks, k), pointer(strides, k), pointer(index, k)
+        _locate(
+            table, k >= inputs, sizes, members, known, lanes, axes, rank, inner, walk, own_strides, own_index
         )
         if k >= inputs:
             entries = pointer(work, table.offset)
@@ -179,16 +187,16 @@ def _contract(
     stale = 0  # row k is the product of the first k inputs, and holds until one of them moves
     while True:
         for k in range(stale, inputs - (step.replies == step.outputs)):
-            entries = pointer(pointer(constants, 0) if tables[operands[k]].constant else flat, starts[k])
+            store = pointer(constants, 0) if tables[operands[k]].constant else flat
             before, product = pointer(rows, k), pointer(rows, k + 1)
-            _multiply(arithmetic, layouts[k], entries, pointer(index, k), before, product, lost, width)
+            _multiply(arithmetic, store, pointer(walks, k), pointer(index, k), before, product, lost)
         after = ones
         for out in range(count - 1, inputs - 1, -1):
-            k, entries = min(out - step.replies, inputs), pointer(flat, starts[out])
-            _deposit(arithmetic, layouts[out], entries, pointer(index, out), pointer(rows, k), after, width)
+            k = min(out - step.replies, inputs)
+            _deposit(arithmetic, flat, pointer(walks, out), pointer(index, out), pointer(rows, k), after)
             if k < inputs < out:
-                entries, product = pointer(flat, starts[k]), pointer(rows, inputs + 1 + k % 2)
-                _multiply(arithmetic, layouts[k], entries, pointer(index, k), after, product, lost, width)
+                product = pointer(rows, inputs + 1 + k % 2)
+                _multiply(arithmetic, flat, pointer(walks, k), pointer(index, k), after, product, lost)
                 after = product
 
         axis, stale = inner, inputs
@@ -198,7 +206,7 @@ def _contract(
             move = 1 - counter[axis] if wraps else 1
             for k in range(count):
                 stride = pointer(strides, k)[axis]
-                starts[k] += move * stride
+                pointer(walks, k)[_START] += move * stride
                 if k < stale and stride:
                     stale = k
             if not wraps:
@@ -222,7 +230,7 @@ def _scratch(program: Program, first: int, last: int, lanes: int) -> Any:
     )
     rows = np.empty((count + 3, width + 4), np.float64)  # padded, or all rows would share a cache set
     index, strides = np.empty((count, width), np.uint32), np.empty((count + 2, rank), np.int64)
-    return rows, index, strides, np.empty((2, count), np.int64)
+    return rows, index, strides, np.empty((count, 4), np.int64)
 
 
 @helper()

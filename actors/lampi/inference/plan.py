@@ -138,16 +138,16 @@ def make_plan(
             shape != "nodes" and not everything,
         )
         program = Program(*packed)
-        ends = program.wanted
-        if 8 * (space - ends[-1]) <= memory:
-            answers = int(ends[-1] - ends[0]) + 1
+        first, last = program.wanted.item(0), program.wanted.item(-1)
+        if 8 * (space - last) <= memory:
+            answers = last - first + 1
             return Plan(factors.names, tree, program, packed, outward, space, answers, rows, tuple(cutset))
         burden = _burden(factors, program, len(tables)) * ~fixed
         variable = int(burden.argmax())
         cutset.append(int(factors.sizes[variable]))
         if not (condition and burden[variable]) or math.prod(cutset) > _MOST_CUTSET_CASES:
             raise TooLarge(
-                f"the messages would take {8 * (space - ends[-1]):,} bytes"
+                f"the messages would take {8 * (space - last):,} bytes"
                 + (f" even in each of {cases:,} cases of a cutset" if cases > 1 else "")
                 + f", and the budget is {memory:,.0f}; {ALTERNATIVES}"
             )

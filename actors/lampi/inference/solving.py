@@ -1,7 +1,6 @@
 """Following a plan for some cases: the compiled engine, the second try in logarithms, and conditioning."""
 
 import concurrent.futures
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -30,44 +29,34 @@ def sweep(
 ) -> int:
     """The compiled engine."""
     if answers.shape[1] > 1:
-        share = functools.partial(_sweep_share, plan, arithmetic, constants, codes, given, answers)
-        return _among_threads(plan, share, answers.shape[1])
-    return _sweep_share(plan, arithmetic, constants, codes, given, answers, 0, 1, 1)
-
-
-def _sweep_share(
-    plan: Plan,
-    arithmetic: int,
-    constants: Floats,
-    codes: Codes,
-    given: Floats,
-    answers: Floats,
-    first: int,
-    last: int,
-    lanes: int,
-) -> int:
+        return _sweep_many(plan, arithmetic, constants, (plan.rows, codes, given, answers))
     rows, steps = plan.rows, len(plan.program.steps)
-    work, states = np.empty((plan.space, lanes)), np.empty((len(rows), lanes), _CODE)
+    work, states = np.empty((plan.space, 1)), np.empty((len(rows), 1), _CODE)
     return kernel.sweep(
-        plan.packed, arithmetic, constants, work, states, 0, steps, rows, codes, given, answers, first, last
+        plan.packed, arithmetic, constants, work, states, 0, steps, rows, codes, given, answers, 0, 1
     )
 
 
-def _among_threads(plan: Plan, share: Callable[[int, int, int], int], cases: int) -> int:
-    """There are at most `NUMBA_NUM_THREADS`."""
+def _sweep_many(
+    plan: Plan, arithmetic: int, constants: Floats, job: tuple[Ints, Codes, Floats, Floats]
+) -> int:
+    """The cases are shared among threads, at most `NUMBA_NUM_THREADS`."""
 
     def take(first: int, last: int) -> int:
         lanes = min(last - first, kernel.BLOCK, _CACHED_NUMBERS // plan.footprint)
-        return share(first, last, lanes if lanes >= 16 else 1)  # large tables fill a block by themselves
+        lanes = lanes if lanes >= 16 else 1  # large tables fill a block by themselves
+        work, states = np.empty((plan.space, lanes)), np.empty((len(plan.rows), lanes), _CODE)
+        return kernel.sweep(plan.packed, arithmetic, constants, work, states, 0, steps, *job, first, last)
 
+    steps, cases = len(plan.program.steps), job[-1].shape[1]
     worthwhile = int(cases * (plan.tree.work + plan.space)) // _WORK_PER_THREAD
     threads = min(THREADS, cases, worthwhile, MEMORY // (8 * plan.footprint))
     if threads < 2:
         return take(0, cases)
-    own, *others = itertools.pairwise(cases * at // threads for at in range(threads + 1))
+    own, *others = itertools.pairwise(cases * share // threads for share in range(threads + 1))
     with concurrent.futures.ThreadPoolExecutor(len(others)) as pool:
-        taken = [pool.submit(take, *span) for span in others]
-        return take(*own) + sum(future.result() for future in taken)
+        shares = [pool.submit(take, *share) for share in others]
+        return take(*own) + sum(share.result() for share in shares)
 
 
 def solve(plan: Plan, factors: Factors, codes: Codes, given: Floats, engine: Engine = sweep) -> Floats:
