@@ -174,3 +174,13 @@ def test_yolox_finds_the_labelled_people(shared):
     centres = (people[:, :2] + people[:, 2:] / 2) / image.shape[1::-1]
     best = sorted((each.where.x, each.where.y) for each in found[:3] if each.score > 0.7)
     np.testing.assert_allclose(best, sorted(centres.tolist()), atol=0.015)
+
+
+def test_the_most_boxes_are_the_first_of_all_however_many_are_suppressed(tmp_path):
+    rng = np.random.default_rng(0)
+    low = rng.uniform(0, (80, 50), (12, 2)).repeat(25, axis=0) + rng.normal(0, 0.2, (300, 2))
+    rows = np.c_[low, low + 12, np.linspace(0.9, 0.2, 300), np.zeros(300)][rng.permutation(300)]
+    every = listing(tmp_path, rows, most=300)
+    assert 5 < len(every) <= 12
+    for most in (1, 5, 20):
+        assert listing(tmp_path, rows, most=most) == every[:most]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-import scipy.special
+import scipy  # it loads `special` on first use, which spares the runs that only list this plugin
 
 import lampi
 from lampi_vision.onnx.likelihood import likelihood

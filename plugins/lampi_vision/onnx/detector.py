@@ -82,12 +82,8 @@ class OnnxDetector:
         proposed = self._decode(self._model.run(frame, self._preparation), self._model)
         if isinstance(proposed, Listed) and (last := proposed.kinds.max(initial=0)) >= len(self._classes):
             raise lampi.InputError(f"classes: the model gave the class number {last:g}, which has no name")
-        found = _suppressed(proposed.above(self._threshold, self._wanted), self._overlap)
-        found = attrs.evolve(found, corners=self._in_frame(found.corners, frame))
-        found = found[(found.corners[:, 2:] > found.corners[:, :2]).all(axis=1)]  # not wholly in the padding
-        rows = zip(
-            found.corners.tolist(), found.kinds.tolist(), found.scores[: self._most].tolist(), strict=False
-        )
+        found = self._best(proposed.above(self._threshold, self._wanted), frame)
+        rows = zip(found.corners.tolist(), found.kinds.tolist(), found.scores.tolist(), strict=True)
         return [
             Detection(
                 lampi.Region(*corners),
@@ -97,6 +93,19 @@ class OnnxDetector:
             )
             for corners, kind, score in rows
         ]
+
+    def _best(self, proposed: Listed, frame: lampi.Frame) -> Listed:
+        """Suppression compares all pairs, so it is given the weaker boxes only if the best leave too few."""
+        order, tried = np.argsort(-proposed.scores, kind="stable"), 4 * self._most
+        while True:
+            found = _suppressed(proposed[order[:tried]], self._overlap)
+            found = attrs.evolve(found, corners=self._in_frame(found.corners, frame))
+            is_in_view = (found.corners[:, 2:] > found.corners[:, :2]).all(
+                axis=1
+            )  # not wholly in the padding
+            if is_in_view.sum() >= self._most or tried >= len(order):
+                return found[np.flatnonzero(is_in_view)[: self._most]]
+            tried *= 3
 
     def _in_frame(self, corners: Array, frame: lampi.Frame) -> Array:
         left, top, width, height = self._preparation.place(frame, self._model.size)

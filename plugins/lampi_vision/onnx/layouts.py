@@ -6,7 +6,7 @@ from typing import Literal
 
 import attrs
 import numpy as np
-import scipy.special
+import scipy  # it loads `special` on first use, which spares the runs that only list this plugin
 
 from lampi_vision.onnx.model import Model
 from lampi_vision.onnx.pictures import IMAGENET_MEAN, IMAGENET_STD, UP_TO_255, Array, Preparation, Size

@@ -53,7 +53,8 @@ def as_truth(rows: Rows, kinds: Collection[str] = ()) -> Rows:
 
 def _numbers(path: Path) -> Floats:
     text = text_of(path).replace('"', "")
-    if re.search(r"(?m)^\d+;", text):  # a spreadsheet that separates with semicolons writes decimal commas
+    # A spreadsheet that separates with semicolons writes decimal commas.
+    if ";" in text and re.search(r"(?m)^\d+;", text):
         text = text.replace(",", ".").replace(";", ",")
     lines = [line.partition("#")[0].rstrip(", \t") for line in text.splitlines()]
     if not (rows := list(filter(None, lines))):

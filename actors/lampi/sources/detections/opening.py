@@ -119,9 +119,7 @@ def _survey(footage: Any, open_frames: OpenFrames) -> tuple[Target, Size | None]
     with contextlib.closing(open_frames(path, Span(), None)) as whole:
         first = next(iter(whole))
     names = [each.stem for each in pictures_in(path)] if path.is_dir() else [path.stem] * (whole.length == 1)
-    return Target(whole.name, whole.length, names), (first.width, first.height) if isinstance(
-        first, Frame
-    ) else None
+    return Target(whole.name, whole.length, names), first.size if isinstance(first, Frame) else None
 
 
 def _unnumbered_names(files: Sequence[Rows]) -> list[str]:

@@ -61,11 +61,8 @@ class WithBoxes(Source):
             if isinstance(frame, Skipped):
                 yield frame
                 continue
-            place = frame.index, (frame.width, frame.height)
-            detections, truth = (
-                {**frame.detections, **self._lookup.detections(*place)},
-                self._lookup.truth(*place),
-            )
+            detections = {**frame.detections, **self._lookup.detections(frame.index, frame.size)}
+            truth = self._lookup.truth(frame.index, frame.size)
             yield attrs.evolve(frame, detections=detections, truth=frame.truth if truth is None else truth)
 
     def close(self) -> None:
