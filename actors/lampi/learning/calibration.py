@@ -140,10 +140,10 @@ def _best_trust(beliefs: Floats, usual: Floats, truth: Ints) -> tuple[float, flo
     logs -= logs[-1].copy()  # only ratios matter, so the last state then needs no more work
     of_truth, distance, trust = logs[truth, np.arange(len(truth))].mean(), logs[:-1], 1.0
     for _ in range(20):
-        weights = np.exp(trust * distance)
-        totals = np.dot(usual[:-1], weights) + usual[-1]
-        mean = np.dot(usual[:-1], weighted := weights * distance) / totals
-        variance = np.dot(usual[:-1], weighted * distance) / totals - mean**2
+        weights = np.exp(trust * distance) * usual[:-1, None]
+        totals = weights.sum(axis=0) + usual[-1]
+        mean = (weighted := weights * distance).sum(axis=0) / totals
+        variance = (weighted * distance).sum(axis=0) / totals - mean**2
         step = (of_truth - mean.mean()) / max(variance.mean(), 1e-12)
         trust, before = min(max(trust + step, trust / 2, _LEAST_TRUST), 1.0), trust
         if abs(trust - before) < 1e-4:

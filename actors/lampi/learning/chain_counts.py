@@ -37,7 +37,7 @@ def add_chain_counts(
         seen = np.array([np.bincount(cells, belief, len(leaf.states) + 1) for belief in smoothed.T])
         counts[leaf.name] += seen[:, 1:] + seen[:, :1] * leaf.table
     if root.name in counts:
-        counts[root.name] += np.ones(cases.count) @ smoothed
+        counts[root.name] += smoothed.sum(axis=0)
     if root.name in moves:
         filtered = sequence.carried_belief(root.name, smoothed=False)
         for block in Moves(model, [root.name], cases, sequence.table.steps).blocks(kernel.LINEAR):
