@@ -1,6 +1,7 @@
 """The weights that turn a classifier's scores into a calibrated likelihood, by logistic regression."""
 
 import math
+from contextlib import AbstractContextManager
 
 import attrs
 import numpy as np
@@ -26,9 +27,18 @@ def with_learned_weights(model: Model, cases: Cases, names: set[str]) -> tuple[M
         known = np.flatnonzero((truth >= 0) & ~np.isnan(rows[:, 0]))
         if len(np.unique(truth[known])) > 1:
             taken = known[:: math.ceil(len(known) / _MOST_CASES)]
-            nodes[name] = _learned(node, are_probabilities(rows), rows[taken], truth[taken])
+            with _on_one_thread():
+                nodes[name] = _learned(node, are_probabilities(rows), rows[taken], truth[taken])
             counted[name] = len(known)
     return model.replace(nodes=nodes), counted
+
+
+def _on_one_thread() -> AbstractContextManager[object]:
+    """numpy and scipy each bring a BLAS, whose waiting threads would make the fit ten times as slow."""
+    import scipy.linalg  # noqa: F401  # only a BLAS that is loaded can be limited
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _learned(node: Node, logarithmic: bool, rows: Floats, truth: Ints) -> Node:
