@@ -42,6 +42,8 @@ def calibrated(
     """`truths` are the labels, -1 where missing, of the linked nodes to calibrate, which all have rates."""
     from scipy.optimize import minimize
 
+    # Once it has freed a block this large, glibc keeps the trials' arrays instead of mapping them anew.
+    np.empty(2 * _MOST_NUMBERS)
     frames = _sampled(tree, evidence)
     elapsed = np.where(np.diff(frames, prepend=-2) == 1, elapsed[frames], np.nan)
     table = solved(tree, evidence.rows(frames), elapsed)[0].table
