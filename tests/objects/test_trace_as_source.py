@@ -25,6 +25,16 @@ def test_new_rules_and_zones_need_no_detector(trace, tmp_path):
         assert (new.thumbnail(7).pixels == trace.thumbnail(7).pixels).all()
 
 
+def test_a_scripts_extractor_is_not_mistaken_for_an_installed_plugin_of_its_name(tmp_path):
+    @lampi.extractor
+    def distance(frame: lampi.Frame) -> float:
+        return float(frame.index)
+
+    network = lampi.Network([lampi.Node("Far", feature="distance", bins=[0, 2, 99])])
+    first = records(lampi.Scenario(network, [distance]).run(PICTURES, trace=tmp_path / "t.db"))
+    assert records(lampi.Scenario(network).run(tmp_path / "t.db")) == first
+
+
 @pytest.mark.parametrize("then", [None, []])
 @pytest.mark.parametrize("now", [None, []])
 @pytest.mark.parametrize("reading", [{}, {"start": 1, "stride": 2}])

@@ -27,7 +27,8 @@ class Hindsight:
         counter, life, seen, corners, findings, moments = LifeCounter(), [], [], [], [], []
         for result, crowd in _crowds(trace):
             life += counter(crowd.values.ids, result.elapsed is None)
-            seen += crowd.values.columns[SEEN]
+            has_looked = bool(crowd.values.matches)  # while the detectors are skipped, boxes are predicted
+            seen += [it and has_looked for it in crowd.values.columns[SEEN]]
             corners += [crowd.values.corners, np.zeros((1, 4))]
             findings.append(_believed(crowd))
             moments.append((result.time, result.elapsed))

@@ -30,6 +30,8 @@ class Recorded:
     settings: Mapping[str, Mapping[str, Any]]
     is_table: bool
     stills: bool
+    from_scripts: frozenset[str]
+    """The plugins that came from no package. An installed one of the same name is another plugin."""
 
     def gives(self, feature: Feature) -> bool:
         """A region also gives its fields."""
@@ -49,6 +51,8 @@ def wire_for_recorded(
     """Relations, and plugins that need only the objects, run again. Other values must have been recorded."""
     known, plugins = {plugin.name: plugin for plugin in given}, dict[str, AnyPlugin]()
     for name in sorted({feature.plugin for feature in features} - {TARGET, OBJECT, OBJECTS}):
+        if name in recorded.from_scripts and name not in known:
+            continue
         try:
             plugin = known.get(name) or find_plugin(name)
         except UnknownName:

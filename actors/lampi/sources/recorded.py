@@ -49,6 +49,7 @@ def recorded_in(trace: TraceReader) -> Recorded:
         {plugin["name"]: plugin["settings"] for plugin in header.get("plugins", ())},
         bool(header.get("table")),
         bool(header.get("stills")),
+        frozenset(plugin["name"] for plugin in header.get("plugins", ()) if not plugin.get("version")),
     )
 
 
