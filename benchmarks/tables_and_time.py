@@ -20,6 +20,7 @@ import pyagrum
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 import lampi
 from inference_cases import PUBLIC, public_networks, twin
@@ -163,8 +164,12 @@ def scoring(times, folder):
     columns, action = list(table.filter(like="score_")), net.nodes["Action"].replace(link=None)
     scored = lampi.Network([action, lampi.Node("Classifier", parents="Action", scores=columns)])
     taken = table[:: max(times // 2, 1)]  # as many as lampi takes
-    peer = functools.partial(LogisticRegressionCV(Cs=5, cv=4).fit, taken[columns], taken.Action)
-    yield "weights for 10 scores, 10,000 frames", lambda: scored.fit(table), "scikit-learn", peer
+
+    def by_sklearn():
+        with threadpool_limits(1):  # it is several times slower on two
+            LogisticRegressionCV(Cs=5, cv=4).fit(taken[columns], taken.Action)
+
+    yield "weights for 10 scores, 10,000 frames", lambda: scored.fit(table), "scikit-learn", by_sklearn
     beliefs = RANDOM.dirichlet(np.ones(10), len(table))
     ours = functools.partial(figures, beliefs, truth, action.states, np.arange(len(truth)), {})
     peer = functools.partial(roc_auc_score, truth, beliefs, multi_class="ovr")
