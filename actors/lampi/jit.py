@@ -1,6 +1,6 @@
 """Compiling kernels with numba, and keeping the machine code on disk.
 
-numba's cache notices edits only to a function's own file, so a kernel calls no kernel of another file.
+numba's cache notices edits only to a function's own file, so a kernel calls no helper of another file.
 """
 
 import contextlib

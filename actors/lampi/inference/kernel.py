@@ -31,11 +31,11 @@ product in logarithms. SCALED, which only `sweep` takes, is LINEAR with each mes
 BLOCK = 512
 _MOST_SCRATCH = 2**18
 _SAFE = 1e-270
-# A block meets a table in stretches of equal length, whose starts an index lists. A stretch is one and the
-# same entry, or a run of adjacent entries. Where those are too short to pay, the index lists every entry.
+# The layouts. A block meets a table in stretches, whose starts an index lists. A stretch is one and the same
+# entry, or a run of adjacent entries. Where those are too short to pay, the index lists every entry.
 _SAME, _RUN, _SCATTERED = range(3)
 _SHORTEST_STRETCH, _SHORTEST_SUM = 12, 3
-# An operand's "walk" says where the block starts in its table, which of those it is, and how many how long.
+# An operand's walk: where the block starts in its table, its layout, and the stretches' number and length.
 _START, _LAYOUT, _STRETCHES, _LENGTH = range(4)
 # Each lane has scales: the divisors of its inward messages, as a product and a logarithm, and the smallest
 # of the entries that need to be accurate.
