@@ -1,7 +1,8 @@
 """The errors that lampi raises on purpose."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 _MOST_LISTED = 12
 
@@ -34,6 +35,15 @@ class TooLarge(InputError):
 
 class PluginError(LampiError):
     """A plugin could not be loaded, or failed in a strict run."""
+
+
+@contextlib.contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put the file, row or node that it concerns before the message of any `InputError` in this block."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{subject}: {error}") from None
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:

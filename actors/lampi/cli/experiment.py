@@ -171,14 +171,15 @@ class Inputs:
     ) -> Destination:
         """Check the output before the work starts. It may be the network that is being updated."""
         from lampi.formats.files import check_network_output
-        from lampi.sources.content import paths_in, paths_of
-        from lampi.sources.reading import Reading
 
         if output:
-            read = [self.cases, *(self.labels or ()), *merged, *paths_of(self.all_sources), self.truth_file]
-            read += paths_in(Reading(detections=self.detections))
-            if output.exists() and self.name and not self.cases:
-                read += self.open().plugin_files()
+            read = [self.cases, *(self.labels or ()), *merged, self.truth_file]
+            if not self.cases:  # a table needs neither OpenCV nor the plugins
+                from lampi.sources.content import paths_in, paths_of
+                from lampi.sources.reading import Reading
+
+                read += [*paths_of(self.all_sources), *paths_in(Reading(detections=self.detections))]
+                read += self.open().plugin_files() if output.exists() and self.name else ()
             check_network_output(output, overwrite, read)
         stem = Path(self.network or self.name or self.cases or "").name.partition(".")[0]
         return Destination(output, f"{stem.partition(f'-{suffix}')[0]}-{suffix}", overwrite)
@@ -220,7 +221,7 @@ def learning_options(
         str | None, Option(help="Which to learn from: auto (default), each or best.")
     ] = None,
     unlabelled: Annotated[
-        bool, Option("--unlabelled", help="Let EM use the frames with no label too.")
+        bool, Option("--unlabelled", help="Learn from the frames with no label too.")
     ] = False,
 ) -> dict[str, Any]:
     return {name: value for name, value in locals().items() if value is not None and value is not False}

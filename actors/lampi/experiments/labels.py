@@ -12,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.experiments.clips import Clip
 from lampi.experiments.object_labels import ObjectLabel, is_about_objects, stale_notes
 from lampi.runs.labels import Column, WatchedRow
@@ -47,7 +47,7 @@ class LabelFile:
         columns = [how for how in scenario.labels.values() if isinstance(how, Column)]
         self._named = label_names(scenario)
         rows = read_rows(labels, self._named | {*BOX, *POINT, *OBJECT_COLUMNS})
-        with self._naming_faults():
+        with about(self.name):
             self._places = Places(rows, self._named)
         self._rows = [_as_text(row, columns, self._named) for row in rows]
         self._groups, placing = grouping_names(self._places.columns), self._places.names
@@ -62,7 +62,7 @@ class LabelFile:
         places, labelled = self._places, list(clips)
         whole: set[int] = set()
         owners: dict[int, Clip] = {}
-        with self._naming_faults():
+        with about(self.name):
             for at, clip in enumerate(clips):
                 if frames := clip.measurements:
                     join = self._join(clip)
@@ -141,13 +141,6 @@ class LabelFile:
                         function(row, values)
             unread = [name for name in unread if row.asked.isdisjoint((name, name.lower()))]
         return unread
-
-    @contextlib.contextmanager
-    def _naming_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
 
 
 def _nearest(frames: Sequence[Measurement], moments: Sequence[float]) -> Iterator[Interval]:

@@ -5,13 +5,11 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from lampi.experiments.cache import reading_in
-from lampi.experiments.clips import Clip
 from lampi.experiments.subjects import are_frames
 from lampi.files import StrPath
 from lampi.learning.dataset import Dataset
@@ -19,6 +17,9 @@ from lampi.model.model import Model
 from lampi.network import Network
 from lampi.tables.cases import Ints
 from lampi.tables.node_columns import label_columns
+
+if TYPE_CHECKING:
+    from lampi.experiments.clips import Clip
 
 
 @attrs.frozen
@@ -96,8 +97,10 @@ class Origins:
         return int(np.flatnonzero(afresh)[-1])
 
 
-def _options_of_run(clip: Clip) -> dict[str, Any]:
+def _options_of_run(clip: "Clip") -> dict[str, Any]:
     """As `lampi run` names and spells them. It takes no true boxes."""
+    from lampi.experiments.cache import reading_in  # work on tables need not import the plugins' machinery
+
     reading = reading_in(clip.options)
     return {
         "source": clip.name or None,

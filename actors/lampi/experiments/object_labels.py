@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 import numpy as np
 
-from lampi.errors import InputError, listed
+from lampi.errors import InputError, about, listed
 from lampi.runs.labels import states_in
 from lampi.runs.scenario import Scenario
 from lampi.sensing.association.pairs import touching
@@ -90,10 +90,8 @@ def states_of_objects(
 def _states_in(label: ObjectLabel, scenario: Scenario) -> dict[str, str]:
     """Label functions read a frame's row, so they are left out."""
     columns = {name: how for name, how in scenario.labels.items() if not callable(how)}
-    try:
+    with about(f"row {label.row + 1} of the labels"):
         states = states_in(label.cells, {}, scenario.model.nodes, columns)
-    except InputError as error:
-        raise type(error)(f"row {label.row + 1} of the labels: {error}") from None
     for name in states.keys() - scenario.model.each_object:
         raise InputError(f"row {label.row + 1} of the labels names an object, but {name} is about the scene")
     return states

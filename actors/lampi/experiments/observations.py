@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from lampi.errors import InputError, LampiError, PluginError, unknown
+from lampi.errors import InputError, LampiError, PluginError, about, unknown
 from lampi.experiments.cache import reading_in
 from lampi.experiments.clips import Clip, measure_many, measure_one
 from lampi.experiments.labels import LabelFile, Labels, label_names
@@ -271,7 +271,5 @@ def _nothing_labelled(scenario: Scenario, frames: list[Measurement]) -> str:
 def _measured(node: Node, candidates: list[Values]) -> Cases:
     """Make the column of a node's feature. A plugin's None means that it looked and found nothing."""
     values = [candidate.get(str(node.feature), np.nan) for candidate in candidates]
-    try:
+    with about(f"feature {node.feature}"):
         return Cases.of_column(node, [node.nothing if value is None else value for value in values])
-    except InputError as error:
-        raise type(error)(f"feature {node.feature}: {error}") from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.experiments.learn import learn
 from lampi.experiments.misses import Miss, Origins, Replay
 from lampi.experiments.rivals import ALONE, AVERAGE, NETWORK, OTHER, RULES, Contest
@@ -225,10 +225,8 @@ def _location_errors(observed: Any, data: Dataset, frames: Ints, rows: Ints) -> 
     inside, distance = np.full((2, len(frames)), np.nan)
     for at, (frame, candidate) in enumerate(zip(frames, candidates, strict=True)):
         measurement = measurements[frame]
-        try:
+        with about(f"the labels of {measurement.source}"):
             place = _labelled_place(measurement.labels)
-        except InputError as error:
-            raise InputError(f"the labels of {measurement.source}: {error}") from None
         target = measurement.candidates[candidate].get(TARGET)
         if place and place.area:
             inside[at] = bool(target and place.contains(target.x, target.y))

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 
-from lampi.errors import InputError, InvalidNetwork, TooLarge
+from lampi.errors import InputError, InvalidNetwork, TooLarge, about
 from lampi.files import Inputs, Kind, StrPath, check_output, replacing
 from lampi.formats.draft import names_of
 from lampi.model.model import Model
@@ -143,10 +143,8 @@ def _is_gzipped(path: StrPath) -> bool:
 
 @contextlib.contextmanager
 def _reading(path: StrPath) -> Iterator[bytes]:
-    try:
+    with about(os.fspath(path)):
         yield _read(path)
-    except InputError as error:
-        raise type(error)(f"{os.fspath(path)}: {error}") from None
 
 
 def _read(path: StrPath) -> bytes:

@@ -1,6 +1,5 @@
 """Measurements from outside the pictures, such as an odometer's, joined to frames by number, file or time."""
 
-import contextlib
 import itertools
 import math
 import os
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.inference.evidence import Findings
 from lampi.model.model import Model
 from lampi.model.node import Finding, Node
@@ -34,7 +33,7 @@ class EvidenceTable:
         named |= {score: node for node in model.nodes.values() if node.scores for score in node.scores.names}
         named |= model.nodes
         rows = read_rows(given, named)
-        with self._naming_faults():
+        with about(self.name):
             places = self._places = Places(rows, named)
             read = [name for name in places.columns if name in named]
             others = [name for name in places.columns if name not in (*named, *places.names)]
@@ -53,7 +52,7 @@ class EvidenceTable:
 
     def findings_of(self, frame: Frame) -> Findings:
         findings: dict[str, Finding] = {}
-        with self._naming_faults():
+        with about(self.name):
             for at in self._join.rows_of(frame.index, frame.source, frame.time):
                 self._matched.add(at)
                 self._add(at, self.findings[at], findings)
@@ -80,13 +79,6 @@ class EvidenceTable:
             if name in earlier and not np.array_equal(earlier[name], finding):
                 raise InputError(f"{self._places.describe(at)}: an earlier row gives {name!r} another value")
             earlier[name] = finding
-
-    @contextlib.contextmanager
-    def _naming_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise type(error)(f"{self.name}: {error}") from None
 
 
 def _until_the_next(times: Sequence[float]) -> list[Interval]:

@@ -8,7 +8,7 @@ from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 import attrs
 
-from lampi.errors import InputError, LampiError, PluginError, unknown
+from lampi.errors import InputError, LampiError, PluginError, about, unknown
 from lampi.model.model import TARGET
 from lampi.sensing.pace import PACE_SETTINGS, Pace
 from lampi.sensing.signature import Signature, read_signature
@@ -88,10 +88,8 @@ class Plugin(Generic[P, R]):
         for name, value in settings.items():
             if name not in known:
                 raise unknown("setting", name, [*known, *common], f"plugin {self.name!r}")
-            try:
+            with about(f"setting {self.name}.{name}"):
                 chosen[name] = known[name].read(value)
-            except InputError as error:
-                raise InputError(f"setting {self.name}.{name}: {error}") from None
         return attrs.evolve(self, chosen=chosen, pace=self.pace.with_settings(self.name, pace))
 
     def named(self, name: str) -> "Plugin[P, R]":

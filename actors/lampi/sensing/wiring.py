@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from lampi.errors import InputError, UnknownName, unknown
+from lampi.errors import InputError, UnknownName, about, unknown
 from lampi.model.feature import Feature
 from lampi.model.model import TARGET
 from lampi.model.objects import OBJECT, OBJECTS, WHERE
@@ -127,10 +127,8 @@ def wire(
 
 def check_features(features: Iterable[Feature], plugins: Mapping[str, AnyPlugin]) -> None:
     for feature in features:
-        try:
+        with about(f"feature {str(feature)!r}"):
             _check_feature(feature, plugins)
-        except InputError as error:
-            raise type(error)(f"feature {str(feature)!r}: {error}") from None
 
 
 def _detectors_among(names: Iterable[str]) -> list[AnyPlugin]:

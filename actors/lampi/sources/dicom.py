@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.sources.pictures import Pictures
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 from lampi.sources.video import Video, open_file
@@ -51,11 +51,9 @@ def read_frame(path: Path) -> NDArray[Any]:
 
 
 def open_dicom(path: Path, span: Span, fps: float | None, bit_depth: int | None) -> Source:
-    try:
+    with about(f"cannot read {path}"):
         file = _opened(path)
         file.check()
-    except InputError as error:
-        raise type(error)(f"cannot read {path}: {error}") from None
     return (_EmbeddedVideo if file.holds_video else _Frames)(file, span, fps, bit_depth)
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin
 from PIL.JpegImagePlugin import JpegImageFile
 
-from lampi.errors import InputError, TooLarge
+from lampi.errors import InputError, TooLarge, about
 from lampi.sensing.frame import Frame
 from lampi.sources.pixels import MOST_PIXELS, Depth, as_pixels, check_size, pillow_pixels, spread
 from lampi.sources.source import Recording, Skipped, Span
@@ -73,11 +73,8 @@ class Pages(Pictures):
     """A single picture file. A TIFF stack or an animation gives one frame per page."""
 
     def __init__(self, path: Path, span: Span, fps: float, bit_depth: int | None) -> None:
-        try:
-            with _opened(path) as (self._picture, self._data):
-                self._pages = _pages(self._picture)
-        except InputError as error:
-            raise type(error)(f"cannot read {path}: {error}") from None
+        with about(f"cannot read {path}"), _opened(path) as (self._picture, self._data):
+            self._pages = _pages(self._picture)
         super().__init__(path.name, [path] * len(self._pages), span, fps, bit_depth)
 
     def _pixels(self, index: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import av
 from numpy.typing import NDArray
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.sensing.frame import Frame
 from lampi.sources.converter import Converter, refuse_hdr
 from lampi.sources.decoder import Decoder, packets_of
@@ -90,11 +90,8 @@ class Video(Recording):
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:
-        try:
-            with self._container() as container:
-                yield video_in(container)
-        except InputError as error:
-            raise type(error)(f"cannot read {self._path}: {error}") from None
+        with about(f"cannot read {self._path}"), self._container() as container:
+            yield video_in(container)
 
 
 def open_container(place: Any, options: Mapping[str, str], timeout: float | None = None) -> Any:

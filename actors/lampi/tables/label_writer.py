@@ -6,11 +6,11 @@ import csv
 import io
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from lampi.errors import InputError
+from lampi.errors import InputError, about
 from lampi.files import Kind, StrPath, check_output, is_stream, replacing, suffix_of
 from lampi.tables.delimited import header_in
 from lampi.tables.headers import renamings
@@ -81,7 +81,7 @@ class LabelWriter:
         text = before if _has_text(before) else _line(new_header(label), separator) + b"\n"
         lines, ending = text.splitlines(keepends=True), b"\r\n" if b"\r\n" in text else b"\n"
         lines[-1] += b"" if lines[-1].endswith(b"\n") else b"\n" if lines[-1].endswith(b"\r") else ending
-        with self._naming_faults():
+        with about(f"cannot add to {self.path}"):
             top = b"\n".join([*text.removeprefix(codecs.BOM_UTF8).splitlines(), b""])
             header = header_in(top, expected, lambda name: name in expected or names_a_place(name))
             renamed = renamings(header.names, expected)
@@ -102,13 +102,6 @@ class LabelWriter:
         with tempfile.TemporaryDirectory() as folder:
             (trial := Path(folder, self.path.name)).write_bytes(content)
             return read_rows(trial, expected)
-
-    @contextlib.contextmanager
-    def _naming_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"cannot add to {self.path}: {error}") from None
 
 
 def has_rows(path: Path, expected: Collection[str]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lampi.errors import InputError, UnknownName, unknown
+from lampi.errors import UnknownName, about, unknown
 from lampi.model.model import Model
 from lampi.model.sharing import nodes_and_copies
 from lampi.model.table import Floats
@@ -69,7 +69,5 @@ def as_numbers(column: Any, name: str) -> Floats:
     if isinstance(column := parsed_numbers(plain(column)), np.ndarray) and column.dtype.kind in "iuf":
         return column.astype(float)
     values, positions = distinct(column)
-    try:
+    with about(f"column {name!r}"):
         return np.array([number(cell_text(value)) for value in values], float)[positions]
-    except InputError as error:
-        raise InputError(f"column {name!r}: {error}") from None

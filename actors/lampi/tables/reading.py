@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi.errors import InputError, unknown
+from lampi.errors import InputError, about, unknown
 from lampi.formats.files import is_evidence_file, read_evidence
 from lampi.model.model import Model
 from lampi.model.node import Node
@@ -240,10 +240,8 @@ def _checked_scores(node: Node, column: NDArray[Any], before: int) -> Floats:
     rows = (column if column.ndim > 1 else column[:, None]).astype(np.float64)
     doubtful = np.flatnonzero(~(np.isfinite(rows).all(axis=1) | np.isnan(rows).all(axis=1)))
     for row in [*doubtful[:1], *range(len(rows))[:1]]:  # the first row shows whether the count is right
-        try:
+        with about(f"case {before + row + 1}"):
             node.score_vector(rows[row])
-        except InputError as error:
-            raise InputError(f"case {before + row + 1}: {error}") from None
     return rows
 
 

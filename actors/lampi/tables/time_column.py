@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lampi.errors import InputError
+from lampi.errors import about
 from lampi.model.table import Floats
 from lampi.tables.distinct import distinct, is_worth_arrow
 from lampi.tables.numerals import parsed_numbers
@@ -43,10 +43,8 @@ def _seconds(column: Any, heading: Heading) -> Floats:
         scaled = [column / count for count in EPOCH_UNITS]
         return np.select([(low <= each) & (each < high) for each in scaled], scaled, column.astype(float))
     values, positions = distinct(column)
-    try:
+    with about(f"column {heading.name!r}"):
         return np.array([in_seconds(heading.time(value)) for value in values], float)[positions]
-    except InputError as error:
-        raise InputError(f"column {heading.name!r}: {error}") from None
 
 
 def _parsed_by_arrow(column: Any) -> Any:

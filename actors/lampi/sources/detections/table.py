@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lampi.errors import InputError, listed
+from lampi.errors import InputError, about, listed
 from lampi.model.table import Floats
 from lampi.sources.box_files import IDS, KINDS, SCORES, box_columns, column_named, frame_column, is_box_column
 from lampi.sources.detections.rows import Rows, corners_of
@@ -29,10 +29,8 @@ def read_table(path: Path) -> Rows:
 
 def rows_of(path: Path, chunks: Sequence[Mapping[str, Any]]) -> Rows:
     """Read the pieces of a table, each of which has its columns by name."""
-    try:
+    with about(path):
         return _Table(chunks).rows(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def stem_of(file_name: str) -> str:
@@ -87,11 +85,9 @@ class _Table:
         return np.concatenate([np.array(list(map(cell_text, cells)), str)[at] for cells, at in pieces])
 
     def _numbers(self, name: str) -> Floats:
-        try:
+        with about(f"column {name!r}"):
             pieces = (distinct(plain(chunk[name])) for chunk in self._chunks)
             return np.concatenate([_as_numbers(cells)[at] for cells, at in pieces])
-        except InputError as error:
-            raise InputError(f"column {name!r}: {error}") from None
 
 
 def _as_numbers(cells: list[Any]) -> Floats:
