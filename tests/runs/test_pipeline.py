@@ -17,6 +17,7 @@ import trio
 
 import lampi
 from lampi import Node
+from lampi.loops.worker import Worker
 
 BACKENDS = ["trio", "asyncio"]
 LEVELS = [200, 180, 10, 30, 10, 250, 200, 20, 10, 220, 200, 10, 15, 240, 230, 5]
@@ -226,3 +227,14 @@ def test_a_terminal_gets_a_live_view_with_the_picture_the_beliefs_and_the_progre
     assert run.returncode == 0
     for part in ("▀", "[red]Lamp", "0.750", "[b]read", "16/16", "16 frames in"):
         assert part in text
+
+
+def test_a_source_that_is_read_before_anyone_waits_for_it_loses_no_frame(desk, monkeypatch):
+    def submit_and_finish(worker, function, submit=Worker.submit):
+        job = submit(worker, function)
+        job._unfinished.acquire()
+        job._unfinished.release()
+        return job
+
+    monkeypatch.setattr(Worker, "submit", submit_and_finish)
+    assert lampi.scenario("lamp.py").run("mon/clip.avi").finish().frames == 6

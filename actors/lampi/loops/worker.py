@@ -30,7 +30,7 @@ class Job(Generic[T]):
         self._wake: Callable[[], None] | None = None
 
     def run(self) -> None:
-        self._outcome, self.is_done = outcome.capture(self._function), True
+        self.outcome, self.is_done = outcome.capture(self._function), True
         self._unfinished.release()
         if self._wake:
             self._wake()
@@ -44,15 +44,16 @@ class Job(Generic[T]):
             self._unfinished.acquire(timeout=_BRIEFLY)
 
     async def wait(self) -> None:
+        """By the time this returns, the loop has made all the calls that the job asked of it."""
         done, in_loop = anyio.Event(), way_into_loop()
         self._wake = lambda: in_loop(done.set)
-        if not self.is_done:
-            await done.wait()
+        if self.is_done:
+            self._wake()
+        await done.wait()
 
     async def result(self) -> T:
-        if not self.is_done:
-            await self.wait()
-        return self._outcome.unwrap()
+        await self.wait()
+        return self.outcome.unwrap()
 
 
 class Worker:

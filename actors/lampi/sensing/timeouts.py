@@ -70,7 +70,7 @@ class TimedCalls:
                 with anyio.move_on_after(self._patience):
                     await job.wait()
             if not attempt.given_up:
-                return await job.result()
+                return job.outcome.unwrap()
 
     def call(self, name: str, function: Callable[[], Any], timeout: float, most_stuck: int) -> Any:
         """Call a function from within `work`. Raises `Hung` if it is too slow, or too many are stuck."""
