@@ -49,7 +49,7 @@ def opinion(
     )
 
 
-@lampi.extractor(name="learned", memory=0)
+@lampi.extractor(name="learned", memory=0, parallel=True)
 class Learned:
     """Distilled from DINOv2-small, then taught on GastroVision (Jha et al. 2023) and simulated frames."""
 

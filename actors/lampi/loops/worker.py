@@ -43,6 +43,11 @@ class Job(Generic[T]):
         if threading.current_thread().name == OWN_LOOP:
             self._unfinished.acquire(timeout=_BRIEFLY)
 
+    def blocking_result(self) -> T:
+        """`result`, for a thread."""
+        self._unfinished.acquire()
+        return self.outcome.unwrap()
+
     async def wait(self) -> None:
         """By the time this returns, the loop has made all the calls that the job asked of it."""
         done, in_loop = anyio.Event(), way_into_loop()

@@ -62,9 +62,16 @@ def extract(
         }
         return called(plugin, plugins, frame, case | whole if whole else case, beliefs)
 
+    def finish(names: Iterable[str]) -> None:
+        for name in names:
+            if name in plugins.parallel and name in common:
+                common[name] = plugins.finished(name, common[name])
+
     for plugin in wiring.extractors:
         if plugin.name in wiring.choosers or plugin.name not in wiring.per_object:
+            finish(plugin.signature.inputs)
             common[plugin.name] = run(plugin, common, earlier.common if earlier else None)
+    finish(plugins.parallel)
     cases = {}
     for chooser, family in wiring.choosers.items():
         found = _candidates(chooser, common[chooser], plugins, with_nobody)
@@ -72,7 +79,8 @@ def extract(
         before = earlier.cases[chooser] if earlier and chooser not in again else None
         for name in family[1:]:
             for position, case in enumerate(cases[chooser]):
-                case[name] = run(wiring.plugins[name], case, before[position] if before else None)
+                output = run(wiring.plugins[name], case, before[position] if before else None)
+                case[name] = plugins.finished(name, output)
     return Extracted(common, cases)
 
 
@@ -84,7 +92,10 @@ def called(
     beliefs: Any = None,
     objects: Objects | None = None,
 ) -> Any:
-    """The output of one extractor, which takes what it needs from the others' `outputs`."""
+    """The output of one extractor, which takes what it needs from the others' `outputs`.
+
+    Pass it through `plugins.finished`, since a parallel extractor has only been started.
+    """
     if plugin.name in plugins.uncalled:
         return plugins.uncalled[plugin.name]
     signature = plugin.signature

@@ -70,7 +70,8 @@ class ObjectSensor:
             if is_preview and plugin.is_class:
                 outputs[plugin.name] = MISSING
             else:
-                outputs[plugin.name] = called(plugin, self._plugins, frame, outputs, objects=objects)
+                output = called(plugin, self._plugins, frame, outputs, objects=objects)
+                outputs[plugin.name] = self._plugins.finished(plugin.name, output)
                 columns |= self._columns_of(plugin.name, outputs[plugin.name], len(objects))
         values = ObjectValues(
             ids, objects.corners, frame.size, common, columns, self._targets, detections, objects.matches

@@ -33,6 +33,7 @@ class Plugin(Generic[P, R]):
     chosen: Mapping[str, Any] = attrs.field(factory=dict)
     """The settings that differ from the function's defaults."""
     pace: Pace = Pace()
+    parallel: bool = False
 
     def __attrs_post_init__(self) -> None:
         if self.name == TARGET or not re.fullmatch(r"[^\W\d][\w-]*", self.name):
@@ -115,6 +116,7 @@ def extractor(
     every: float = 0.0,
     on_demand: bool | float = False,
     longest_skip: float = 1.0,
+    parallel: bool = False,
 ) -> _Decorator: ...
 def extractor(
     function: Any = None,
@@ -126,6 +128,7 @@ def extractor(
     every: float = 0.0,
     on_demand: bool | float = False,
     longest_skip: float = 1.0,
+    parallel: bool = False,
 ) -> Any:
     """Make a plugin that measures a frame.
 
@@ -138,14 +141,15 @@ def extractor(
 
     A run calls it at most once `every` so many seconds. With `on_demand`, a run calls it only if its answer
     has that chance of changing the decision, or after `longest_skip` seconds (docs/on-demand.md).
+
+    With `parallel`, it runs on a thread of its own while the extractors that do not need its output go on.
     """
 
     def decorate(function: Any) -> AnyPlugin:
         called = name or _name_of(function)
         stated = {"every": every, "on_demand": on_demand, "longest_skip": longest_skip}
-        return Plugin(
-            function, "extractor", called, memory, timeout, pace=Pace().with_settings(called, stated)
-        )
+        pace = Pace().with_settings(called, stated)
+        return Plugin(function, "extractor", called, memory, timeout, pace=pace, parallel=parallel)
 
     return decorate if function is None else decorate(function)
 

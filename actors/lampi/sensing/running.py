@@ -9,6 +9,7 @@ import anyio
 
 from lampi.errors import InputError, PluginError
 from lampi.loops.blocking import OwnLoop
+from lampi.loops.worker import Job, Worker
 from lampi.sensing.event import Event
 from lampi.sensing.outputs import MISSING
 from lampi.sensing.plugin import AnyPlugin, CannotLook
@@ -36,6 +37,8 @@ class RunningPlugins:
         unwatched = {name for name, seconds in self._timeouts.items() if seconds == math.inf}
         is_quick = all(it.needs_no_picture and it.name in unwatched for it in self._plugins.values())
         self.calls = TimedCalls(None if is_quick else min(filter(None, self._timeouts.values()), default=1.0))
+        self.parallel = {name: Worker(f"lampi {name}") for name, it in self._plugins.items() if it.parallel}
+        """The threads of the extractors that run beside the others."""
         self.events: list[Event] = []
         self.uncalled: dict[str, Any] = {}
         """The extractors that are not to be called at present, each with what stands for its output."""
@@ -44,11 +47,16 @@ class RunningPlugins:
             self.notes += [f"{name}: {note}" for note in getattr(instance, "notes", ())]
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        """The plugin's output, or MISSING."""
+        """The plugin's output, or MISSING. For a parallel plugin it may be a job, for `finished`."""
         function = functools.partial(self._callables[name], *args, **kwargs)
         if self._loop and self._plugins[name].signature.is_async:
             function = functools.partial(self._loop.call, _cancelled_after, self._timeout(name), function)
+        if worker := self.parallel.get(name):
+            function = functools.partial(worker.submit, function)
         return self._guarded(name, function)
+
+    def finished(self, name: str, output: Any) -> Any:
+        return self._guarded(name, output.blocking_result) if isinstance(output, Job) else output
 
     def reset(self) -> None:
         for name, instance in self._callables.items():
@@ -70,6 +78,8 @@ class RunningPlugins:
 
     def close(self) -> None:
         self.calls.close()
+        for worker in self.parallel.values():
+            worker.close()
         if self._loop:
             self._loop.close(wait=False)
 
