@@ -30,7 +30,7 @@ class RunningPlugins:
         self._plugins = {plugin.name: plugin for plugin in plugins}
         self._timeouts = {name: timeout or plugin.timeout for name, plugin in self._plugins.items()}
         self._callables = {name: _loaded(plugin) for name, plugin in self._plugins.items()}
-        self._strict = strict
+        self._strict, self._warm = strict, set[str]()
         # Async plugins get a loop of their own, so that one that blocks it can be timed out like any other.
         self._loop = OwnLoop(backend) if any(it.signature.is_async for it in self._plugins.values()) else None
         # Handing a frame to a thread costs more than these take, and they cannot hang.
@@ -52,11 +52,11 @@ class RunningPlugins:
         if self._loop and self._plugins[name].signature.is_async:
             function = functools.partial(self._loop.call, _cancelled_after, self._timeout(name), function)
         if worker := self.parallel.get(name):
-            function = functools.partial(worker.submit, function)
-        return self._guarded(name, function)
+            return self._guarded(name, functools.partial(worker.submit, function))
+        return self._answer(name, function)
 
     def finished(self, name: str, output: Any) -> Any:
-        return self._guarded(name, output.blocking_result) if isinstance(output, Job) else output
+        return self._answer(name, output.blocking_result) if isinstance(output, Job) else output
 
     def reset(self) -> None:
         for name, instance in self._callables.items():
@@ -84,7 +84,12 @@ class RunningPlugins:
             self._loop.close(wait=False)
 
     def _timeout(self, name: str) -> float:
-        return self._timeouts[name] or (DEFAULT_TIMEOUT if name in self.calls.seconds else FIRST_CALL_TIMEOUT)
+        return self._timeouts[name] or (DEFAULT_TIMEOUT if name in self._warm else FIRST_CALL_TIMEOUT)
+
+    def _answer(self, name: str, function: Callable[[], Any]) -> Any:
+        output = self._guarded(name, function)
+        self._warm.add(name)
+        return output
 
     def _guarded(self, name: str, function: Callable[[], Any]) -> Any:
         # An instance may have state, so it must never run beside itself.
