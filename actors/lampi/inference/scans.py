@@ -17,6 +17,7 @@ from lampi.tables.cases import Ints
 
 _FRAMES_WORTH_COMPILING = 200_000
 _MOST_STATES_UNROLLED = 32
+_MOST_STATES_BY_COLUMN = 12
 _SAFE_RANGE = 1e30
 
 
@@ -72,11 +73,19 @@ def _kept_in_range(arithmetic: int, size: int, weights: Floats, total: float) ->
 
 @helper(forceinline=True)
 def _move(arithmetic: int, size: int, before: Floats, moves: Floats, move: np.uint64, after: Floats) -> None:
-    for j in range(moves.shape[2]):  # not `size`: a loop that is left rolled up gets vector instructions
-        total = _times(arithmetic, before[0], moves[move, 0, j])
+    if size <= _MOST_STATES_BY_COLUMN:
+        for j in range(moves.shape[2]):  # not `size`: a loop that is left rolled up gets vector instructions
+            total = _times(arithmetic, before[0], moves[move, 0, j])
+            for i in range(1, size):
+                total = _plus(arithmetic, total, _times(arithmetic, before[i], moves[move, i, j]))
+            after[j] = total
+    else:  # the same sums, a row at a time, which is twice as fast for many states
+        for j in range(size):
+            after[j] = _times(arithmetic, before[0], moves[move, 0, j])
         for i in range(1, size):
-            total = _plus(arithmetic, total, _times(arithmetic, before[i], moves[move, i, j]))
-        after[j] = total
+            weight = before[i]
+            for j in range(size):
+                after[j] = _plus(arithmetic, after[j], _times(arithmetic, weight, moves[move, i, j]))
 
 
 @compiled
