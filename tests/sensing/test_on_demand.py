@@ -133,6 +133,13 @@ def test_an_extractor_that_needs_a_skipped_one_is_skipped_too():
     assert run.summary.uncalled == {"costly": 20 - len(calls), "verdict": 20 - len(calls)}
 
 
+def test_a_still_never_gets_the_answer_of_another_through_an_extractor_that_was_skipped():
+    scenario, calls = door(None, on_demand=0.3)
+    results = list(scenario.with_settings({"verdict": {"every": 5}}).run(frames(20), stills=True))
+    assert 0 < len(calls) < 20
+    assert [it.frame for it in results if "verdict" in it.values] == calls
+
+
 def test_a_trace_explains_a_skip_and_can_be_replayed_and_resumed(tmp_path, lampi_command):
     scenario, calls = door(on_demand=True)
     whole = [it.as_record() for it in scenario.run(frames(30), trace=tmp_path / "whole.db")]

@@ -107,7 +107,7 @@ def evaluate(
         for at in frames[np.argsort(in_truth[frames], kind="stable")[: max(worst, 0)]].tolist()
     ]
     networks = [] if own.folds is None else [Network.of(rejoined(each, given)) for each in own.models]
-    is_paced = are_frames(data) and scenario_of(network, data).wiring.paces
+    wiring = scenario_of(network, data).wiring if are_frames(data) and not found.lives else None
     return Evaluation(
         scored.name,
         scored.states,
@@ -121,9 +121,7 @@ def evaluate(
         {NETWORK: contest.scored(beliefs), **rivals} if rivals else {},
         networks,
         Replay(is_scenario=are_frames(data)),
-        _trades(scenario_of(network, data).wiring, list(data), own, given, truth)
-        if is_paced and not found.lives
-        else (),
+        _trades(wiring, list(data), own, given, truth) if wiring and wiring.paces else (),
     )
 
 

@@ -43,16 +43,10 @@ def paced_in(model: Model, wiring: Wiring) -> dict[str, Paced]:
         name, extractors = plugin.name, wiring.depending_on([plugin.name])
         features = frozenset(str(it) for it in model.features if _depends(it, extractors, wiring))
         nodes = tuple(node.name for node in model.nodes.values() if node.feature in features)
-        is_tracked = bool(model.objects) and not extractors.isdisjoint(wiring.choosers)  # objects go on
+        gives_candidates = not extractors.isdisjoint(wiring.choosers)
+        is_tracked = gives_candidates and bool(model.objects)  # its objects go on without it
         needs_an_answer = not (is_tracked or (linked.issuperset(nodes) and features.isdisjoint(tested)))
-        found[name] = Paced(
-            plugin.pace,
-            extractors,
-            features,
-            nodes,
-            not extractors.isdisjoint(wiring.choosers),
-            needs_an_answer,
-        )
+        found[name] = Paced(plugin.pace, extractors, features, nodes, gives_candidates, needs_an_answer)
         if found[name].stands and name in wiring.per_object and name not in wiring.choosers:
             raise InputError(
                 f"{name} answers for each candidate, so its last answer cannot stand while it is skipped; "

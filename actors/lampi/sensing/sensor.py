@@ -137,6 +137,7 @@ class Sensor:
             if not self._stills:
                 events.append(Event("cut", frame.source, "" if frame.cut else "time went backwards"))
             self._reader.history.clear()
+            self._standing_answers = {}
         self._last_time = frame.time
 
         self._pacing.begin(frame.time, unrelated)
@@ -165,7 +166,7 @@ class Sensor:
             is_called = self._pacing.weigh(name, await network.chance(await look(MISSING, again), name))
             again = self._pacing.paced[name].extractors if is_called else frozenset()
         if network and self._wiring.informed:
-            beliefs = await network.beliefs(await look(MISSING, again))
+            beliefs, again = await network.beliefs(await look(MISSING, again)), frozenset()
         events += (Event("uncalled", *each) for each in self._pacing.skipped.items())
         measurement = await look(beliefs, again | self._wiring.informed)
         if extracted and (paced := self._pacing.paced):
