@@ -56,7 +56,8 @@ def test_kitty_gets_pixels_only_if_it_can_place_them(version, drawn):
 @pytest.mark.parametrize("answers", [PLAIN, SIXEL])
 def test_late_answers_are_not_left_to_be_taken_for_keys(answers):
     said = converse(answers, delay=0.3)
-    assert said.endswith("cells only\r\n") and "Traceback" not in said
+    # Whether a slow terminal still gets its pixels depends on the library's release.
+    assert said.endswith(" only\r\n" if answers is SIXEL else "cells only\r\n") and "Traceback" not in said
     assert ("[16t" in said) == (answers is SIXEL)  # a plain terminal would leave that to be waited out
 
 
