@@ -26,7 +26,8 @@ import lampi
 from inference_cases import PUBLIC, public_networks, twin
 from lampi.learning.scores import figures
 from lampi.runs.outside import EvidenceTable
-from lampi.tables.joining import Footage, Join
+from lampi.tables.file_names import Footage
+from lampi.tables.joining import Join
 from lampi.tables.label_writer import Label, LabelWriter
 from lampi.tables.places import Places
 from lampi.tables.reading import read_cases, read_rows

@@ -15,8 +15,9 @@ from lampi.model.model import Model
 from lampi.model.node import Finding, Node
 from lampi.sensing.frame import Frame
 from lampi.tables.cells import cell_text, number, read_cell
+from lampi.tables.file_names import Footage
 from lampi.tables.headers import refuse_misspelt
-from lampi.tables.joining import Footage, Interval, Join, column_notes, unmatched_notes
+from lampi.tables.joining import Interval, Join, column_notes, unmatched_notes
 from lampi.tables.places import Place, Places, Row
 from lampi.tables.reading import read_rows
 

@@ -21,7 +21,7 @@ from lampi.sources.recorded import TraceSource, footage_in_trace
 from lampi.sources.source import DEFAULT_FPS, Source, Span
 from lampi.store.writer import TRACE
 from lampi.tables.columns import is_table
-from lampi.tables.joining import Footage
+from lampi.tables.file_names import Footage
 from lampi.tables.kinds import is_table_file
 
 

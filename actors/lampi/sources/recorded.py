@@ -22,7 +22,7 @@ from lampi.sensing.recorded import Recorded
 from lampi.sensing.row import Row
 from lampi.sources.source import Recording, Skipped, Span
 from lampi.store.reader import TraceReader
-from lampi.tables.joining import Footage
+from lampi.tables.file_names import Footage
 
 _OF_THE_PLUGINS = ("failure", "timeout", "uncalled")
 _FIRST_FRAMES = 50

@@ -12,8 +12,6 @@ from lampi.tables.file_names import Footage, names_of
 from lampi.tables.places import Place, Places
 from lampi.tables.times import FIRST_DATE, in_seconds, rounding
 
-__all__ = ["Footage", "Interval", "Join", "column_notes", "unmatched_notes", "unused_notes"]
-
 Interval = tuple[float, float]
 """It holds its start, but not its end."""
 Reach = Callable[[Sequence[float]], Iterable[Interval]]

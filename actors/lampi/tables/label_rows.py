@@ -10,7 +10,8 @@ import attrs
 from lampi.errors import InputError
 from lampi.files import spreadsheet_text
 from lampi.tables.cells import cell_text, folded
-from lampi.tables.joining import Footage, Join
+from lampi.tables.file_names import Footage
+from lampi.tables.joining import Join
 from lampi.tables.places import Heading, Places
 
 OBJECT_COLUMNS = OBJECT, OBJECT_FRAME, OBJECT_BOX = "object", "object_frame", "object_box"
