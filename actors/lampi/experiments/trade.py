@@ -97,7 +97,11 @@ class _Replay:
     ) -> None:
         self.paced, self._slice, self._frames = paced_in(model, wiring), time_slice(model), frames
         self._rules, self._rows = model.rules, self._slice.rows[node]
-        self._prospects = {name: Prospects(model, it.nodes, it.features) for name, it in self.paced.items()}
+        self._prospects = {
+            name: Prospects(model, it.nodes, it.features)
+            for name, it in self.paced.items()
+            if it.pace.on_demand
+        }
         self._elapsed = [None if start else it.elapsed for it, start in zip(frames, starts, strict=True)]
         reader = FindingReader(model, strict=False)
         self._findings = [[reader.read(values, {}, []) for values in it.candidates] for it in frames]

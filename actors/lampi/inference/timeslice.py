@@ -274,9 +274,8 @@ class TimeSlice:
     def solve(self, advance: Advance) -> Propagation:
         """One frame by the compiled engine, with the very beliefs that the node tasks give."""
         work = self.swept(advance)
-        return self.conclude(advance, work, work[:0], self.silent_after(advance)) or self.solve(
-            self.set_aside(advance)
-        )
+        concluded = self.conclude(advance, work, work[:0], self.silent_after(advance))
+        return concluded or self.solve(self.set_aside(advance))
 
     def conclude(
         self, advance: Advance, work: Floats, messages: Floats, silent: tuple[float, ...]

@@ -40,9 +40,8 @@ class FindingReader:
         findings: dict[str, Finding | None] = {}
         for node in self._nodes:
             value = values.get(node.reads)
-            if (
-                type(value) is float and isinstance(node.bins, Bins) and value == value
-            ):  # by far the commonest
+            # By far the commonest case, which `Node.measured` takes several times as long to reach.
+            if type(value) is float and isinstance(node.bins, Bins) and value == value:
                 findings[node.name] = node.bins.index(value)
             elif node.name not in outside and node.has_value(values):
                 findings[node.name] = self._finding(node, node.value_in(values), failures)

@@ -12,12 +12,13 @@ from lampi.sensing.signature import Setting
 USUAL_CHANCE = 0.05
 """What `on_demand=True` stands for."""
 
-_SETTINGS = {
-    "every": (Setting(float, 0.0), math.inf, "a number of seconds, 0 or more"),
-    "on_demand": (Setting(bool | float, False), 1.0, "true, false or a chance from 0 to 1"),
-    "longest_skip": (Setting(float, 1.0), math.inf, "a number of seconds, 0 or more"),
-    "budget": (Setting(float, 0.0), 1.0, "a share of the time, from 0 to 1"),
+_SETTINGS: dict[str, tuple[Any, float, str]] = {
+    "every": (float, math.inf, "a number of seconds, 0 or more"),
+    "on_demand": (bool | float, 1.0, "true, false or a chance from 0 to 1"),
+    "longest_skip": (float, math.inf, "a number of seconds, 0 or more"),
+    "budget": (float, 1.0, "a share of the time, from 0 to 1"),
 }
+"""For each, its type, its greatest value, and those in words."""
 
 
 @attrs.frozen
@@ -44,9 +45,9 @@ class Pace:
         """Text is read as on the command line."""
         changes = {}
         for name, given in settings.items():
-            setting, most, expected = _SETTINGS[name]
+            kind, most, expected = _SETTINGS[name]
             try:
-                value = setting.read(given)
+                value = Setting(kind, getattr(self, name)).read(given)
             except InputError:
                 value = math.nan
             if not 0 <= value <= most:

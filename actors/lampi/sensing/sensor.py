@@ -141,7 +141,8 @@ class Sensor:
         self._last_time = frame.time
 
         self._pacing.begin(frame.time, unrelated)
-        spent = dict(self.seconds)
+        paced = self._pacing.paced
+        spent = {name: self.seconds.get(name, 0.0) for name in paced}
         extracted: Extracted | None = None
 
         async def look(beliefs: Any, again: frozenset[str]) -> Measurement:
@@ -164,13 +165,13 @@ class Sensor:
         while network and self._pacing.undecided:
             name = self._pacing.undecided[0]
             is_called = self._pacing.weigh(name, await network.chance(await look(MISSING, again), name))
-            again = self._pacing.paced[name].extractors if is_called else frozenset()
+            again = paced[name].extractors if is_called else frozenset()
         if network and self._wiring.informed:
             beliefs, again = await network.beliefs(await look(MISSING, again)), frozenset()
         events += (Event("uncalled", *each) for each in self._pacing.skipped.items())
         measurement = await look(beliefs, again | self._wiring.informed)
-        if extracted and (paced := self._pacing.paced):
-            self._pacing.end({name: self.seconds.get(name, 0) - spent.get(name, 0) for name in paced})
+        if extracted and paced:
+            self._pacing.end({name: self.seconds.get(name, 0.0) - spent[name] for name in paced})
             self._standing_answers = {name: extracted.common[name] for name in paced if paced[name].stands}
         self._remember(measurement)
         return measurement
